@@ -13,8 +13,8 @@ from timing import measure, ratio
 
 from profready.checks import CHECKS
 from profready.cli.shared.output import FORMATS
+from profready.engine import probe
 from profready.model.policy import Policy
-from profready.remote import probe
 from profready.snapshots import snapshot_file
 
 OPEN_20_FILES = "exec " + " ".join(f"{fd}</dev/null" for fd in range(3, 20))
@@ -32,7 +32,7 @@ def fastest_on(host, command, user="root"):
 
 
 def busy_host():
-    script = {"/srv/probe": probe.script(tuple(CHECKS), Policy(), 15)}
+    script = {"/srv/probe": probe.script(tuple(CHECKS), Policy())}
     with Fleet([hosts.busy("busy", script)]) as lab:
         host = lab["busy"]
         host.sh("bash -c " + shlex.quote(f"{OPEN_20_FILES}; for _ in $(seq 5000); do sleep 600 & done"))

@@ -54,8 +54,8 @@ def fixed_by(contender, count, network=contextlib.nullcontext):
 
 def race(count, repeats, peer, ours, work="audit", network=contextlib.nullcontext):
     """The peer's seconds and ours, each on a fleet that it has fixed."""
-    with fixed_by(peer, count, network) as theirs, fixed_by(ours, count, network) as own:
-        return in_turns([(theirs, getattr(peer(theirs), work)), (own, getattr(ours(own), work))], repeats)
+    with fixed_by(peer, count, network) as peers, fixed_by(ours, count, network) as own:
+        return in_turns([(peers, getattr(peer(peers), work)), (own, getattr(ours(own), work))], repeats)
 
 
 def beside_bare_ssh(count, repeats):
@@ -66,15 +66,15 @@ def beside_bare_ssh(count, repeats):
 
 
 def fifty_hosts():
-    beside_bare_ssh(50, 9)
-    ratio("stock pyinfra / audit, 50 hosts", *race(50, 5, stock_pyinfra, profready))
+    beside_bare_ssh(50, 3)
+    ratio("stock pyinfra / audit, 50 hosts", *race(50, 3, stock_pyinfra, profready))
     ratio("Mitogen / audit, 50 hosts", *race(50, 1, mitogen, profready))
-    ratio("stock pyinfra / our deploy, nothing to change, 50 hosts", *race(50, 5, stock_pyinfra, our_deploy, "fix"))
+    ratio("stock pyinfra / our deploy, nothing to change, 50 hosts", *race(50, 3, stock_pyinfra, our_deploy, "fix"))
 
 
 def first_apply():
     times = {stock_pyinfra: [], profready: []}
-    for contender in [*times] * 3:
+    for contender in [*times] * 2:
         with workstations(50) as lab:
             times[contender].append(first_fix(contender, lab))
     ratio("stock pyinfra / first apply, 50 hosts", *map(statistics.median, times.values()))
@@ -86,12 +86,23 @@ def one_host():
 
 def slow_links():
     for count in (20, 1):
-        times = race(count, 7, stock_pyinfra, profready, network=slow_network)
+        times = race(count, 3, stock_pyinfra, profready, network=slow_network)
         ratio(f"stock pyinfra / audit, {count} at a 50 ms round trip", *times)
 
 
-def five_hundred_hosts():
-    beside_bare_ssh(500, 3)
+def controller():
+    with workstations(200) as lab:
+        stock, ours = (measure(lab, each(lab).audit, 1).processor for each in (stock_pyinfra, profready))
+    ratio("the controller's processor time a host, stock pyinfra / audit", stock / 200, ours / 200)
+
+
+def through_openssh():
+    for network, link in ((contextlib.nullcontext, "loopback"), (slow_network, "a 50 ms round trip")):
+        with fixed_by(profready, 20, network) as lab:
+            by_ssh = lab.folder / "by_ssh.py"
+            by_ssh.write_text(lab.inventory_path.read_text().replace("('gpu", "('@openssh/gpu"))
+            times = in_turns([(lab, ["profready", "audit", by_ssh]), (lab, profready(lab).audit)], 3)
+        ratio(f"audit through OpenSSH / through paramiko, 20 hosts, {link}", *times)
 
 
 def hashed_known_hosts():
@@ -100,7 +111,7 @@ def hashed_known_hosts():
         with workstations(count) as lab:
             lab.local("ssh-keygen", "-H", "-f", lab.known_hosts)
             lab.inventory(ssh_strict_host_key_checking="yes")
-            run = measure(lab, ["prlimit", "--nofile=1024", *profready(lab).audit], 3)
+            run = measure(lab, ["prlimit", "--nofile=1024", *profready(lab).audit], 1)
             per_host[count] = run.seconds / count
     ratio("cost per host at 1,000 hosts / at 100, hashed known_hosts, 1,024 files", per_host[1000], per_host[100])
     print(f"the controller's peak memory at 1,000 hosts: {run.megabytes:.0f} MB")

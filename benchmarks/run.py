@@ -4,13 +4,17 @@ import sys
 
 import commands
 import fleets
+import real_size
 
 BENCHMARKS = (
+    real_size.server,
+    real_size.sudo_rules,
+    fleets.controller,
     fleets.fifty_hosts,
     fleets.first_apply,
     fleets.one_host,
     fleets.slow_links,
-    fleets.five_hundred_hosts,
+    fleets.through_openssh,
     fleets.hashed_known_hosts,
     commands.busy_host,
     commands.doctor,

@@ -13,12 +13,17 @@ from lab.controller import PROJECT
 class Run(NamedTuple):
     seconds: float
     megabytes: float
+    processor: float  # the seconds of it and of its children
 
 
 def measure(lab, command, repeats):
     """The median time and the peak memory. Exit status 1 is profready's "not ready"."""
     runs = [_once([str(word) for word in command], lab.environment) for _ in range(repeats)]
-    return Run(statistics.median(run.seconds for run in runs), max(run.megabytes for run in runs))
+    return Run(
+        statistics.median(run.seconds for run in runs),
+        max(run.megabytes for run in runs),
+        statistics.median(run.processor for run in runs),
+    )
 
 
 def _once(command, environment):
@@ -32,7 +37,7 @@ def _once(command, environment):
         process.returncode = os.waitstatus_to_exitcode(status)
         log.seek(0)
         assert process.returncode in ((0, 1) if "profready" in command else (0,)), log.read()[-3000:]
-    return Run(seconds, usage.ru_maxrss / 1024)
+    return Run(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def ratio(what, above, below):

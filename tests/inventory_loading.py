@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from profready.inventories.loading import InventoryError, load_hosts
+from profready.inventories.loading import InventoryError, load_targets
 
 
 def write(name, content, mode=0o644):
@@ -15,13 +15,14 @@ def write(name, content, mode=0o644):
     return name
 
 
-def load(source, data=(), limit=(), group_data=(), sudo_password=None):
-    return load_hosts(str(source), dict(data), limit, group_data, sudo_password)
+def load(source, data=(), limit=(), group_data=(), extra_vars=()):
+    sources = source if isinstance(source, list) else [str(source)]
+    return load_targets(sources, dict(data), limit, group_data, extra_vars)
 
 
 def names(source, **options):
     """Each host's data, by name."""
-    return {host.name: host.data.dict() for host in load(source, **options)}
+    return {host.name: host.data for host in load(source, **options)}
 
 
 def refusal(source, **options):

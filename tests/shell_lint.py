@@ -1,24 +1,35 @@
-"""Runs shellcheck on all the shell that reaches a host: each piece, and the templates once filled in."""
+"""Runs shellcheck on all the shell that reaches a host: each script with those that it needs, and the templates."""
 
+import gc
+import importlib
+import pkgutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from profready.changes.templates import render
+import profready
+from profready.checks.shared.templates import render
+from profready.model.script import Script, source
 from profready.nvidia.platform import Platform
 
-SOURCE = Path(__file__).parents[1] / "src"
+SOURCE = Path(profready.__file__).parent
 TEMPLATES = {
     "launch.sh": {"stand_ins": "/env"},
     "launcher.sh": {"tool": "nsys", "launch": "/env/launch.sh"},
     "python.sh": {},
 }
-# A piece sets variables for other pieces and uses theirs. POSIX.1-2024 has `test -ef`, and every sh has `-O`.
-ACCEPTED = "SC1091,SC2034,SC2154,SC3013"
+
+for module in pkgutil.walk_packages(profready.__path__, "profready."):
+    importlib.import_module(module.name)
+scripts = {path: Script(path) for path in SOURCE.rglob("*.sh")}
+scripts |= {each.path: each for each in gc.get_objects() if isinstance(each, Script) and each.needs}
 
 with tempfile.TemporaryDirectory() as folder:
-    for name, values in TEMPLATES.items():
-        Path(folder, name).write_text(render(name, Platform(), None, **values))
-    scripts = [*SOURCE.rglob("*.sh"), *Path(folder).iterdir()]
-    sys.exit(subprocess.run(["shellcheck", "--shell=sh", f"--exclude={ACCEPTED}", *scripts]).returncode)
+    texts = {name: render(name, Platform(), None, **values) for name, values in TEMPLATES.items()}
+    Path(folder, "launcher.sh").write_text(texts["launcher.sh"].replace(". /env/launch.sh", texts["launch.sh"]))
+    Path(folder, "python.sh").write_text(texts["python.sh"])
+    for path, script in scripts.items():
+        Path(folder, "-".join(path.relative_to(SOURCE).parts)).write_text(source(script))
+    # dash stands for what the sh of every Linux has beyond POSIX: `local`, `test -ef` and `test -O`.
+    sys.exit(subprocess.run(["shellcheck", "--shell=dash", *sorted(Path(folder).iterdir())]).returncode)

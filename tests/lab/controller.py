@@ -25,6 +25,8 @@ class Controller(ABC):
         self.key = image.client_key()
         self.folder = Path(tempfile.mkdtemp(prefix="run-", dir=CACHE))
         (self.folder / ".ssh").mkdir(mode=0o700)
+        accounts = Path("/etc/passwd").read_text()
+        (self.folder / "passwd").write_text(f"root:x:0:0::{self.folder}:/bin/sh\n{accounts}")
         self.known_hosts = self.folder / "known_hosts"
         self.inventory_path = self.folder / "inventory.py"
         self.machines: dict[str, Machine] = {}
@@ -76,7 +78,16 @@ class Controller(ABC):
 
     def local(self, *command: str | Path, input: str = "", env: Mapping[str, str] = {}, timeout: float = 300) -> Result:
         """Run any program on this machine, in the project's folder and virtual environment."""
-        return capture(command, input, timeout, cwd=PROJECT, env=self.environment | dict(env))
+        # ssh takes the home folder from the account, and not from $HOME.
+        at_home = [
+            "unshare",
+            "--mount",
+            "sh",
+            "-c",
+            'mount --bind "$0" /etc/passwd && exec "$@"',
+            self.folder / "passwd",
+        ]
+        return capture([*at_home, *command], input, timeout, cwd=PROJECT, env=self.environment | dict(env))
 
     def profready(self, verb: str, *arguments: str | Path, **options: Any) -> Result:
         """Run `profready VERB INVENTORY ARGUMENTS`. The options are those of `local`."""

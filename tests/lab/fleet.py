@@ -110,14 +110,14 @@ class NamespaceHost(Machine):
         enter = ["nsenter", f"--target={self._init()}", "--mount", "--uts", "--ipc", "--pid"]
         return [*enter, "/usr/bin/setpriv", MAY_MOUNT if may_mount else CONFINED, *words]
 
-    def _sshd_log(self) -> str:
+    def sshd_log(self) -> str:
         return self._log.read_text(errors="replace")
 
     def await_sshd(self) -> None:
         deadline = time.monotonic() + 300
-        while "Server listening on" not in self._sshd_log():
+        while "Server listening on" not in self.sshd_log():
             if self._unshare.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"{self.name} did not start:\n{self._sshd_log()}")
+                raise RuntimeError(f"{self.name} did not start:\n{self.sshd_log()}")
             time.sleep(0.01)
 
     def stop(self) -> None:

@@ -39,6 +39,18 @@ def conda_env(prefix: str = "/home/alice/miniconda3/envs/train", user: str = "al
     )
 
 
+def dead_mount(path: str) -> Part:
+    """A FUSE mount whose server never answers: all that touches it waits, as on a hard NFS mount."""
+    server = f"""
+import ctypes, os, time
+os.makedirs({path!r}, exist_ok=True)
+options = f"fd={{os.open('/dev/fuse', os.O_RDWR)}},rootmode=40000,user_id=0,group_id=0,allow_other"
+assert ctypes.CDLL(None).mount(b"server:/export", {path.encode()!r}, b"fuse.dead", 0, options.encode()) == 0
+os.fork() or time.sleep(3600)
+"""
+    return Part({"/dev/fuse": Device(10, 229), "/srv/dead.py": server}, "python3 /srv/dead.py")
+
+
 def os_release(name: str, version: str, like: str = "debian") -> Files:
     return {"/etc/os-release": f'NAME="{name.title()}"\nID={name}\nID_LIKE="{like}"\nVERSION_ID="{version}"\n'}
 

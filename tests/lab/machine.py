@@ -53,7 +53,7 @@ class Machine(ABC):
         """The command on this machine that runs `words` as the host's root, in its root folder."""
 
     @abstractmethod
-    def _sshd_log(self) -> str: ...
+    def sshd_log(self) -> str: ...
 
     def run(self, command: str, user: str = "root", *, input: str | bytes = "", may_mount: bool = False) -> Result:
         """Run shell as `user` with a fresh environment, whatever state the host's sudo and sshd are in."""
@@ -114,7 +114,7 @@ class Machine(ABC):
 
     def ssh_commands(self) -> int:
         """How many commands, shells and SFTP sessions sshd has started."""
-        return self._sshd_log().count("Starting session: ")
+        return self.sshd_log().count("Starting session: ")
 
     def ssh_logins(self) -> int:
-        return self._sshd_log().count("Accepted publickey for ")
+        return self.sshd_log().count("Accepted publickey for ")

@@ -10,7 +10,7 @@ from lab import image, layers
 from lab.cache import cached, call
 from lab.controller import PROJECT
 from lab.debian import deb
-from lab.hosts import os_release
+from lab.hosts import SHARED_CONDA, os_release
 from lab.parts import Link, Part, combine
 from lab.standins import script
 
@@ -21,6 +21,7 @@ NCU_HOME = "/opt/nvidia/nsight-compute/2026.1.0"
 NCU = f"{NCU_HOME}/ncu"
 NCU_NSYS = f"{NCU_HOME}/host/target-linux-x64/nsys"
 
+_CHANNEL = "--override-channels --channel conda-forge"
 WITHOUT_DPKG = "rm -rf /usr/bin/dpkg* /usr/bin/apt* /usr/bin/update-alternatives /var/lib/dpkg /etc/debian_version"
 
 
@@ -50,12 +51,56 @@ def ncu_folder() -> Path:
 
     def build(folder: Path) -> None:
         places = ("--root-prefix", folder / "mamba", "--prefix", folder / "mamba/env")
-        channel = ("--override-channels", "--channel", "conda-forge")
-        call("env", f"HOME={folder / 'mamba'}", "micromamba", "create", "--yes", "--no-deps", *places, *channel, wanted)
+        call(
+            "env",
+            f"HOME={folder / 'mamba'}",
+            "micromamba",
+            "create",
+            "--yes",
+            "--no-deps",
+            *places,
+            *_CHANNEL.split(),
+            wanted,
+        )
         next(folder.glob("mamba/env/nsight-compute*")).rename(folder / "home")
         shutil.rmtree(folder / "mamba")
 
     return cached("nsight-compute", wanted, build) / "home"
+
+
+def shared_conda() -> Part:
+    """A real env from conda-forge in /opt/conda, with the modes that micromamba leaves."""
+    wanted = "python=3.12 conda"
+
+    def build(folder: Path) -> None:
+        (folder / "opt").mkdir()
+        create = f"micromamba create --yes --always-copy --root-prefix mamba --prefix /opt/conda {_CHANNEL} {wanted}"
+        # It writes its prefix into its files, so it is built at that path.
+        call(
+            "unshare",
+            "--mount",
+            "sh",
+            "-ec",
+            f'cp "$(command -v micromamba)" .; mount --bind opt /opt; HOME=$PWD ./{create}',
+            cwd=folder,
+        )
+        shutil.rmtree(folder / "mamba")
+
+    return Part(dict.fromkeys(SHARED_CONDA), mounts={"/opt/conda": cached("conda", wanted, build) / "opt/conda"})
+
+
+def uutils() -> Part:
+    """Debian 13 with the Rust coreutils in place of GNU's, as Ubuntu has them from 25.10."""
+    swap = "ln.gnu -sft /usr/bin /usr/lib/cargo/bin/coreutils/*"
+    return combine(debian_13(), _unpacked(deb("rust-coreutils", "trixie")), f"cp /usr/bin/ln /usr/bin/ln.gnu; {swap}")
+
+
+def busybox(*applets: str) -> Part:
+    """BusyBox in place of these programs."""
+    links = (f"ln -sf /usr/lib/busybox /usr/bin/{applet}" for applet in applets)
+    return Part(
+        setup="\n".join(links), mounts={"/usr/lib/busybox": layers.unpacked(deb("busybox-static")) / "bin/busybox"}
+    )
 
 
 def ncu_2026() -> Part:

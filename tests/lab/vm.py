@@ -98,7 +98,7 @@ class GuestHost(Machine):
     def _as_root(self, words: list[str], may_mount: bool) -> list[str]:
         return [*self._side_door(), f"cd /; exec {join(words)}"]
 
-    def _sshd_log(self) -> str:
+    def sshd_log(self) -> str:
         return self.sh("journalctl --sync; journalctl --unit=ssh --output=cat")
 
     def _hang_up(self) -> None:

@@ -8,7 +8,7 @@ import pytest
 from lab import Link, packages
 from lab.cache import call
 
-from profready.changes.scratch import NCU_FOLDER, OLD_NCU_LOCK
+from profready.resources.scratch import NCU_FOLDER, OLD_NCU_LOCK
 
 pytestmark = pytest.mark.vm
 

@@ -14,12 +14,12 @@ from profready.checks.shared import machine as basics
 from profready.checks.shared.check import Check
 from profready.checks.shared.machine import Machine
 from profready.checks.shared.profilers import in_use
-from profready.model import DEFAULT_TIMEOUT
 from profready.model.evidence import Evidence
 from profready.model.files import Unread
 from profready.model.finding import Finding, HostReport, Status
 from profready.model.policy import PREFIX, Policy
 from profready.model.snapshot import Snapshot
+from profready.model.target import Target
 from profready.nvidia.releases import Tool
 
 _modules = (importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__))
@@ -31,37 +31,43 @@ assert len(CHECKS) == len(_found), "two checks have one id"
 class Job(Struct, frozen=True):
     """What is asked of one host."""
 
-    name: str
+    target: Target
     policy: Policy
-    groups: tuple[str, ...] = ()
     checks: tuple[str, ...] = tuple(CHECKS)
-    timeout: int = DEFAULT_TIMEOUT
 
     @property
-    def probe_seconds(self) -> int:
-        """The probe gives up sooner than we do, so that what it has found still arrives."""
-        return max(1, self.timeout * 3 // 4)
+    def name(self) -> str:
+        return self.target.name
+
+    def failed(self, error: object) -> HostReport:
+        return HostReport(self.name, str(error), groups=self.target.groups)
 
 
-class Look(NamedTuple):
+class Assessment(NamedTuple):
     machine: Machine
     report: HostReport
 
 
-def judge(job: Job, snapshot: Snapshot) -> Look:
+def judge(job: Job, snapshot: Snapshot) -> Assessment:
     machine = Machine(snapshot, job.policy)
-    return Look(machine, HostReport(job.name, None, findings(machine, job.checks), facts(machine), job.groups))
+    findings = tuple(replace(_finding(machine, job.target, CHECKS[check]), check=check) for check in job.checks)
+    return Assessment(machine, HostReport(job.name, None, findings, facts(machine), job.target.groups))
+
+
+def chosen(names: Iterable[str]) -> tuple[str, ...]:
+    """These checks, in their own order; all where none is named."""
+    names = list(names)
+    for name in names:
+        if name not in CHECKS:
+            raise ValueError(f"there is no check {name}; the checks are {', '.join(CHECKS)}")
+    return tuple(check for check in CHECKS if check in names or not names)
 
 
 def evidence_for(checks: Iterable[str]) -> Evidence:
-    evidence = basics.EVIDENCE | basics.TOOLS
+    evidence = basics.EVIDENCE
     for check in checks:
         evidence |= CHECKS[check].evidence
     return evidence
-
-
-def findings(machine: Machine, checks: Iterable[str]) -> tuple[Finding, ...]:
-    return tuple(replace(_finding(machine, CHECKS[check]), check=check) for check in checks)
 
 
 def facts(machine: Machine) -> dict[str, str]:
@@ -87,7 +93,9 @@ def _version_in_use(machine: Machine, tool: Tool) -> str | None:
     return profiler.version if profiler else None
 
 
-def _finding(machine: Machine, check: Check) -> Finding:
+def _finding(machine: Machine, target: Target, check: Check) -> Finding:
+    if not check.applies_to(target):
+        return Finding(Status.SKIPPED, "it does not apply to this kind of target")
     waiver = machine.policy.skip.get(check.id)
     if waiver and waiver.holds(datetime.date.today()):
         until = f" until {waiver.expires}" if waiver.expires else ""
@@ -114,7 +122,10 @@ def _judge(machine: Machine, check: Check) -> Finding:
 
 
 def _has_profiler(machine: Machine) -> bool:
-    return any(profiler.version or not profiler.ran for profiler in machine.tools.profilers.values())
+    if any(profiler.version or not profiler.ran for profiler in machine.tools.profilers.values()):
+        return True
+    machine.tools.require_whole_search()
+    return False
 
 
 def _changed_at(machine: Machine, path: str | None) -> float | None:

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from profready.checks.shared.check import Check
-from profready.checks.shared.machine import HOLDERS, Machine
+from profready.checks.shared.machine import Machine
 from profready.model.evidence import Evidence
 from profready.model.files import Unread
 from profready.model.finding import Finding, Status
 from profready.model.snapshot import Snapshot
 from profready.model.text import counted, listed
+from profready.nvidia import smi
+from profready.resources import processes
 
 _MIG_INSTANCES = "/proc/driver/nvidia/capabilities/gpu*/mig/gi*"
 _BLOCKED = "platform-blocks-profiling"
-_NO_SUCH_COMMAND = 2  # nvidia-smi's exit status in drivers from before confidential computing
 
 # By process name, which the kernel cuts at 15 characters.
 _RIVALS = (
@@ -42,7 +43,6 @@ def judge(machine: Machine) -> Finding:
     if not machine.platform.has_gpu:
         return Finding(Status.SKIPPED, "no NVIDIA GPU")
     snapshot = machine.snapshot
-    snapshot.require_if_needed("gpu_modes", "asking nvidia-smi whether the GPU is virtual or confidential")
     found = [*_confidential(snapshot), *_rivals(machine), *_mig(snapshot), *_vgpu(snapshot)]
     if not found:
         if machine.platform.driver and not snapshot.is_root:
@@ -74,21 +74,21 @@ def _mig(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _vgpu(snapshot: Snapshot) -> Iterator[Finding]:
-    told = _told(snapshot, "vgpu")
-    if re.search(r"Virtualization Mode\s*: VGPU\b", told, re.IGNORECASE):
+    lines = smi.gpu_mode(snapshot, "vgpu")
+    if re.search(r"Virtualization Mode\s*: VGPU\b", lines, re.IGNORECASE):
         yield Finding(
             Status.NOTE,
             "the GPU is a vGPU, which can be profiled only if the hypervisor allows it",
             advice="Have its administrator enable profiling for this vGPU, then run `profready verify`.",
-            detail="it is unlicensed, so its data is wrong after 20 minutes" if "Unlicensed" in told else None,
+            detail="it is unlicensed, so its data is wrong after 20 minutes" if "Unlicensed" in lines else None,
             cause=_BLOCKED,
         )
 
 
 def _confidential(snapshot: Snapshot) -> Iterator[Finding]:
-    if not re.search(r":\s*(ON|DEVTOOLS)\b", _told(snapshot, "confidential"), re.IGNORECASE):
+    if not re.search(r":\s*(ON|DEVTOOLS)\b", smi.gpu_mode(snapshot, "confidential"), re.IGNORECASE):
         return
-    if re.search(r":\s*ON\b", _told(snapshot, "devtools"), re.IGNORECASE):
+    if re.search(r":\s*ON\b", smi.gpu_mode(snapshot, "devtools"), re.IGNORECASE):
         summary = "confidential computing is in DevTools mode, where nsys can trace but ncu does not work"
         yield Finding(Status.NOTE, summary, advice="Use nsys, or for ncu another GPU.", cause=_BLOCKED)
     else:
@@ -100,19 +100,12 @@ def _confidential(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(Status.MANUAL, summary, advice=advice, cause=_BLOCKED)
 
 
-def _told(snapshot: Snapshot, subject: str) -> str:
-    """What nvidia-smi said, or nothing where there was no reason to ask."""
-    answer = snapshot.said("gpu-mode").get(subject)
-    if answer and answer.status not in (0, _NO_SUCH_COMMAND):
-        raise Unread(f"cannot tell whether the GPU is virtual or confidential: nvidia-smi exits with {answer.status}")
-    return answer.text if answer else ""
-
-
 CHECK = Check(
     id="contention",
     order=100,
     holds="nothing else (DCGM, another profiler, MIG, vGPU, confidential computing) stands in the way",
     rationale="A GPU's counters serve one client at a time, and some platforms hide them. No permission changes that.",
-    evidence=HOLDERS | Evidence(stat=(_MIG_INSTANCES,), sections=("gpu_modes",)),
+    evidence=processes.EVIDENCE | smi.GPU_MODES | Evidence(stat=(_MIG_INSTANCES,)),
     judge=judge,
+    bears_on=("cuda-kernel", "gpu-counter"),
 )

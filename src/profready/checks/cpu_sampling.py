@@ -1,16 +1,16 @@
 """cpu-sampling: perf_event_paranoid is at most the policy's level, now and after a boot."""
 
-from profready.changes.paths import Absent, File, writes
-from profready.changes.settings import LiveValue
 from profready.checks.shared.check import Check
 from profready.checks.shared.machine import Machine
-from profready.linux import sysctl
 from profready.model.evidence import Evidence
 from profready.model.files import Unread
 from profready.model.finding import Finding, Status
 from profready.model.snapshot import Snapshot
 from profready.model.step import State
 from profready.nvidia.releases import version_key
+from profready.resources import kernel, sysctl
+from profready.resources.files import Absent, File, writes
+from profready.resources.sysctl.states import LiveValue
 
 KEY = "kernel.perf_event_paranoid"
 LIVE = "/proc/sys/kernel/perf_event_paranoid"
@@ -41,19 +41,19 @@ def judge(machine: Machine) -> Finding:
         advice = "Put `systemd=true` under `[boot]` in /etc/wsl.conf, run `wsl --shutdown` on Windows, and apply again."
         return Finding(Status.MANUAL, "without systemd, WSL reads no sysctl file at its start", advice=advice)
 
-    boot, theirs = _at_boot(machine, snapshot), _at_boot(machine, snapshot.with_file(DROP_IN, None))
+    boot, site = _at_boot(machine, snapshot), _at_boot(machine, snapshot.with_file(DROP_IN, None))
     ours = boot.value if boot and boot.source == DROP_IN else None
-    if theirs and theirs.value > _UPSTREAM_DEFAULT and "perf_event_paranoid" not in machine.policy.stated:
+    if site and site.value > _UPSTREAM_DEFAULT and "perf_event_paranoid" not in machine.policy.stated:
         if snapshot.node(DROP_IN):
-            steps = machine.steps(Absent(DROP_IN), *_take_back_live(machine, live, theirs.value))
-            summary = f"our setting overrides a deliberate perf_event_paranoid of {theirs.value}; the fix withdraws it"
+            steps = machine.steps(Absent(DROP_IN), *_take_back_live(machine, live, site.value))
+            summary = f"our setting overrides a deliberate perf_event_paranoid of {site.value}; the fix withdraws it"
             advice = f"To keep sampling open instead, set profready_perf_event_paranoid={level} in the inventory."
-            return Finding(Status.DRIFT, summary, theirs.source, advice, steps=steps)
-        summary = f"someone has set perf_event_paranoid to {theirs.value} on purpose, so only root can sample"
+            return Finding(Status.DRIFT, summary, site.source, advice, steps=steps)
+        summary = f"someone has set perf_event_paranoid to {site.value} on purpose, so only root can sample"
         advice = f"Remove that setting, or overrule it with profready_perf_event_paranoid={level} in the inventory."
-        return Finding(Status.MANUAL, summary, theirs.source, advice, cause="perf-paranoid")
+        return Finding(Status.MANUAL, summary, site.source, advice, cause="perf-paranoid")
     if ours is not None and ours < level:
-        wanted = _drop_in(machine) if _above(machine, theirs) else Absent(DROP_IN)
+        wanted = _drop_in(machine) if _above(machine, site) else Absent(DROP_IN)
         summary = f"an earlier policy set perf_event_paranoid to {ours}, which is wider than {level}"
         return Finding(
             Status.DRIFT, summary, DROP_IN, steps=machine.steps(wanted, *_take_back_live(machine, live, level))
@@ -67,7 +67,7 @@ def judge(machine: Machine) -> Finding:
     return Finding(Status.OK, f"perf_event_paranoid is {live}", boot.source if boot else None)
 
 
-def _at_boot(machine: Machine, files: Snapshot) -> sysctl.Setting | None:
+def _at_boot(machine: Machine, files: Snapshot) -> sysctl.Assignment | None:
     """A boot empties /run. Something may refill it, so a file there can count against the policy, but not for it."""
     boot = sysctl.at_boot(files, KEY)
     if boot and boot.source.startswith("/run/") and not _above(machine, boot):
@@ -88,7 +88,7 @@ def _needs_setting(machine: Machine, live: int) -> bool:
     return live > machine.policy.perf_event_paranoid or _above(machine, None)
 
 
-def _mend(machine: Machine, live: int, boot: sysctl.Setting | None) -> Finding:
+def _mend(machine: Machine, live: int, boot: sysctl.Assignment | None) -> Finding:
     level = machine.policy.perf_event_paranoid
     wanted: list[State] = []
     if _above(machine, boot):
@@ -125,15 +125,14 @@ def _take_back_live(machine: Machine, live: int, level: int) -> list[State]:
     return [LiveValue(LIVE, str(restored))] if restored > live else []
 
 
-def _above(machine: Machine, boot: sysctl.Setting | None) -> bool:
+def _above(machine: Machine, boot: sysctl.Assignment | None) -> bool:
     """Whether a boot may leave a level above the policy's."""
     return (boot.value if boot else _kernel_default(machine)) > machine.policy.perf_event_paranoid
 
 
 def _kernel_default(machine: Machine) -> int:
     """Debian's and Ubuntu's kernels restrict by default. Where the build options are not to be had, assume so."""
-    lines = [line for path, line in machine.snapshot.excerpts() if path.startswith("/boot/config-")]
-    lines += machine.snapshot.value("kernel-config").splitlines()
+    lines = kernel.perf_options(machine.snapshot, machine.platform.kernel)
     if (lines or machine.platform.kind == "wsl2") and "CONFIG_SECURITY_PERF_EVENTS_RESTRICT=y" not in lines:
         return _UPSTREAM_DEFAULT
     return 3 if machine.platform.os.startswith("Debian") else 4
@@ -144,12 +143,8 @@ CHECK = Check(
     order=30,
     holds="perf_event_paranoid is at most the policy's level, now and after a boot",
     rationale="Above level 2, nsys records no CPU samples or context switches for an ordinary user, and still exits 0.",
-    evidence=writes(DROP_IN)
-    | Evidence(
-        read=(*sysctl.PATHS, LIVE),
-        stat=(_SYSTEMD,),
-        excerpts=(("/boot/config-$kernel", "^CONFIG_(SECURITY_)?PERF_EVENTS(_RESTRICT)?="),),
-        sections=("kernel_config",),
-    ),
+    evidence=writes(DROP_IN) | kernel.PERF_OPTIONS | Evidence(read=(*sysctl.PATHS, LIVE), stat=(_SYSTEMD,)),
     judge=judge,
+    bears_on=("cpu-samples",),
+    before_driver=True,
 )

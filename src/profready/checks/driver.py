@@ -6,6 +6,7 @@ from profready.checks.shared.check import Check
 from profready.checks.shared.machine import Machine
 from profready.model.evidence import Evidence
 from profready.model.finding import Finding, Status
+from profready.model.snapshot import Snapshot
 
 _LIBRARY_FOLDERS = (
     "/usr/lib/*-linux-gnu",
@@ -13,10 +14,10 @@ _LIBRARY_FOLDERS = (
     "/usr/lib",
     "/usr/lib/nvidia*",
     "/usr/lib64/nvidia",
-    "/usr/local/nvidia/lib64",
-    "/usr/lib/aarch64-linux-gnu/nvidia",  # this and the next are Thor's
-    "/opt/nvidia/l4t-gpu-libs/openrm",
+    "/usr/lib/aarch64-linux-gnu/nvidia",  # Thor's
 )
+# Kubernetes' and Thor's. They are looked at last, since these two may be network mounts.
+_RARE_FOLDERS = ("/usr/local/nvidia/lib64", "/opt/nvidia/l4t-gpu-libs/openrm")
 _LIBRARIES = ("libcuda.so.1", "libnvidia-ml.so.1")
 _WSL_GPU = "/dev/dxg"
 
@@ -49,8 +50,9 @@ def judge(machine: Machine) -> Finding:
 
 def _libraries(machine: Machine, driver: str) -> Finding:
     snapshot = machine.snapshot
-    links = [link for name in _LIBRARIES for folder in _LIBRARY_FOLDERS for link in snapshot.glob(f"{folder}/{name}")]
-    files = {link: file for link in links if "/i386-" not in link and (file := snapshot.follow(link))}
+    files = _library_files(snapshot, _LIBRARY_FOLDERS)
+    if not any(link.endswith(_LIBRARIES[0]) for link in files):
+        files |= _library_files(snapshot, _RARE_FOLDERS)
     if not any(link.endswith(_LIBRARIES[0]) for link in files):
         advice = "Install the driver's compute libraries, of the same version."
         if machine.platform.container:
@@ -68,6 +70,12 @@ def _libraries(machine: Machine, driver: str) -> Finding:
     return Finding(Status.OK, f"driver {driver}")
 
 
+def _library_files(snapshot: Snapshot, folders: tuple[str, ...]) -> dict[str, str]:
+    """By the link that leads to each."""
+    links = [link for name in _LIBRARIES for folder in folders for link in snapshot.glob(f"{folder}/{name}")]
+    return {link: file for link in links if "/i386-" not in link and (file := snapshot.follow(link))}
+
+
 CHECK = Check(
     id="driver",
     order=10,
@@ -76,7 +84,7 @@ CHECK = Check(
     evidence=Evidence(
         stat=(
             _WSL_GPU,
-            *(f"{folder}/{name}" for folder in _LIBRARY_FOLDERS for name in _LIBRARIES),
+            *(f"{folder}/{name}" for folder in (*_LIBRARY_FOLDERS, *_RARE_FOLDERS) for name in _LIBRARIES),
             # Debian reaches them through alternatives.
             *(
                 f"{place}{name}*"

@@ -10,4 +10,7 @@ CHECK = Check(
     rationale="An ncu that is newer than the driver cannot connect to it, and each release drops old GPUs.",
     evidence=on_path.evidence("ncu"),
     judge=lambda machine: on_path.judge(machine, "ncu"),
+    follows=on_path.follows,
+    leftovers=lambda machine: on_path.leftovers(machine, "ncu"),
+    bears_on=("gpu-counter",),
 )

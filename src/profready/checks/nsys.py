@@ -1,5 +1,7 @@
 """nsys: the Nsight Systems that users and sudo get runs, is complete, and suits the host."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from profready.checks.shared import on_path
@@ -7,6 +9,12 @@ from profready.checks.shared.check import Check
 from profready.checks.shared.machine import Machine
 from profready.checks.shared.profilers import in_use
 from profready.model.finding import Finding, Status
+from profready.model.step import Fix
+from profready.resources import installs, journal
+from profready.resources.packages import Packaged
+
+_JOINS = "If the package keeps nsys and its importer apart, both are copied into one folder under /usr/local."
+_SHOWS = "lavapipe comes back, if profready hid it and this nsys has no need of that."
 
 
 def judge(machine: Machine) -> Finding:
@@ -20,6 +28,17 @@ def judge(machine: Machine) -> Finding:
     return finding
 
 
+def announce(machine: Machine, fix: Fix, plan: Sequence[Fix]) -> Fix:
+    """Adds what a new nsys may bring besides what its own finding says."""
+    added, remarks = installs.added_by(fix), [fix.remark]
+    if any(isinstance(tool, Packaged) for tool in added):
+        remarks.append(_JOINS)
+    hides = any(each.check == "vulkan" for each in plan) or machine.snapshot.node(f"{journal.FOLDER}/vulkan.json")
+    if added and hides and machine.policy.lavapipe == "auto":
+        remarks.append(_SHOWS)
+    return replace(fix, remark=" ".join(filter(None, remarks)) or None)
+
+
 CHECK = Check(
     id="nsys",
     order=40,
@@ -27,4 +46,8 @@ CHECK = Check(
     rationale="The wrong nsys exits 0 and writes a report with no kernels in it.",
     evidence=on_path.evidence("nsys"),
     judge=judge,
+    announce=announce,
+    follows=on_path.follows,
+    leftovers=lambda machine: on_path.leftovers(machine, "nsys"),
+    bears_on=("cpu-samples", "cuda-kernel"),
 )

@@ -5,17 +5,16 @@ import re
 import stat
 from collections.abc import Collection, Iterator
 
-from profready.changes import scratch
-from profready.changes.paths import File, writes
-from profready.changes.scratch import FOLDER_MODES, NCU_FOLDER, NSYS_FOLDER, OLD_NCU_LOCK, TOP, Entry, Shared
 from profready.checks.shared.check import Check
 from profready.checks.shared.machine import Machine
-from profready.linux import dropins
 from profready.model.evidence import Evidence
 from profready.model.files import Node, Unread
 from profready.model.finding import Finding, Status
 from profready.model.step import State
 from profready.model.text import listed
+from profready.resources import scratch
+from profready.resources.files import File, dropins, writes
+from profready.resources.scratch import FOLDER_MODES, NCU_FOLDER, NSYS_FOLDER, OLD_NCU_LOCK, TOP, ScratchPath, Shared
 
 DROP_IN = "/etc/tmpfiles.d/zz-profready.conf"
 _RULE_FOLDERS = dropins.folders("tmpfiles.d")
@@ -24,7 +23,7 @@ _TMPFILES = ("/usr/bin/systemd-tmpfiles", "/bin/systemd-tmpfiles")
 _TMP = "/tmp/."
 _PROTECTED_REGULAR = "/proc/sys/fs/protected_regular"
 _WANTED_MIB = 200  # what nsys asks for
-_ELSEWHERE = "Until then, each user can set TMPDIR to a folder of their own."
+_WORKAROUND = "Until then, each user can set TMPDIR to a folder of their own."
 
 
 def judge(machine: Machine) -> Finding:
@@ -55,7 +54,7 @@ def judge(machine: Machine) -> Finding:
 
 
 def _manual(summary: str, path: str, advice: str, source: str | None = None) -> Finding:
-    return Finding(Status.MANUAL, summary, source or path, f"{advice} {_ELSEWHERE}", cause=_cause(path))
+    return Finding(Status.MANUAL, summary, source or path, f"{advice} {_WORKAROUND}", cause=_cause(path))
 
 
 def _cause(path: str) -> str:
@@ -97,7 +96,7 @@ def _site_rule(machine: Machine) -> Finding | None:
     return None
 
 
-def _impostor(entries: dict[str, Entry], lockouts: dict[str, str]) -> Finding | None:
+def _impostor(entries: dict[str, ScratchPath], lockouts: dict[str, str]) -> Finding | None:
     """Something that no profiler made has one of their names. It may be someone's data, or a trap for root."""
     for path, entry in entries.items():
         harmless = entry.kind == "f" and path not in FOLDER_MODES and path not in lockouts
@@ -109,11 +108,11 @@ def _impostor(entries: dict[str, Entry], lockouts: dict[str, str]) -> Finding | 
     return None
 
 
-def _is_genuine(path: str, entry: Entry) -> bool:
+def _is_genuine(path: str, entry: ScratchPath) -> bool:
     return entry.kind == "d" if path in FOLDER_MODES else (entry.kind, entry.links, entry.size) == ("f", 1, 0)
 
 
-def _lockouts(machine: Machine, entries: dict[str, Entry], tmp: Node) -> Iterator[tuple[str, str]]:
+def _lockouts(machine: Machine, entries: dict[str, ScratchPath], tmp: Node) -> Iterator[tuple[str, str]]:
     """Paths, and why."""
     for path, entry in entries.items():
         folder = entries.get(posixpath.dirname(path), tmp)
@@ -130,7 +129,7 @@ def _lockouts(machine: Machine, entries: dict[str, Entry], tmp: Node) -> Iterato
             yield path, f"{path} is {entry.owner}'s, and fs.protected_regular keeps even root out"
 
 
-def _mend(machine: Machine, entries: dict[str, Entry], tmp: Node, lockouts: dict[str, str]) -> Finding:
+def _mend(machine: Machine, entries: dict[str, ScratchPath], tmp: Node, lockouts: dict[str, str]) -> Finding:
     first = next(iter(lockouts))
     if tmp.uid or not tmp.mode & stat.S_ISVTX or (TOP in entries and entries[TOP].kind == "l"):
         summary = f"{lockouts[first]}, and /tmp is not laid out so that profready can safely change that"
@@ -165,4 +164,5 @@ CHECK = Check(
         excerpts=tuple((f"{folder}/*.conf", "^[^#/]*/tmp/(nvidia|nsight-compute-lock)") for folder in _RULE_FOLDERS),
     ),
     judge=judge,
+    bears_on=("cpu-samples", "cuda-kernel", "gpu-counter"),
 )

@@ -4,7 +4,6 @@ A launcher comes first on secure_path, and sudo hands it alone the caller's COND
 root-owned stand-ins for python on the profiler's PATH, so root never searches a user's folder.
 """
 
-from profready.changes.paths import OUR_FOLDER, Absent, File, Link, parents, writes
 from profready.checks.shared import secure_path
 from profready.checks.shared.check import Check
 from profready.checks.shared.machine import Machine
@@ -12,6 +11,7 @@ from profready.checks.shared.secure_path import DROP_IN, FIRST
 from profready.model.evidence import Evidence
 from profready.model.finding import Finding, Status
 from profready.nvidia.tools import TOOLS
+from profready.resources.files import OUR_FOLDER, Absent, File, Link, parents, writes
 
 STAND_INS = f"{OUR_FOLDER}/env"
 _LAUNCH = f"{STAND_INS}/launch.sh"
@@ -88,7 +88,9 @@ def _danger(machine: Machine) -> Finding | None:
         covered = {rule.who for rule in machine.sudoers.passwordless_rules(launcher)}
         for rule in machine.sudoers.passwordless_rules(path):
             if rule.who not in covered:
-                summary = f"{_STAYS_OFF}: {secure_path.told(rule)} without a password, and a launcher would ask for one"
+                summary = (
+                    f"{_STAYS_OFF}: {secure_path.described(rule)} without a password, and a launcher would ask for one"
+                )
                 return Finding(Status.MANUAL, summary, rule.source, f"Add {launcher} to that rule, and apply again.")
     return None
 

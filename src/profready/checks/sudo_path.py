@@ -1,6 +1,5 @@
 """sudo-path: `sudo nsys`, `sudo ncu` and a shared conda's `sudo python` are found."""
 
-from profready.changes.paths import Absent, Link
 from profready.checks.shared import secure_path
 from profready.checks.shared.check import Check
 from profready.checks.shared.machine import Machine
@@ -8,8 +7,10 @@ from profready.checks.shared.profilers import to_use
 from profready.checks.shared.secure_path import DROP_IN, LAST
 from profready.model.evidence import Evidence
 from profready.model.finding import Finding, Status
+from profready.model.step import Fix
 from profready.model.text import listed
 from profready.nvidia.tools import TOOLS
+from profready.resources.files import Absent, Link
 
 _CONDA_PROGRAMS = ("python", "conda")
 _NAMES = (*TOOLS, *_CONDA_PROGRAMS)
@@ -93,11 +94,17 @@ def _remarks(machine: Machine, offered: dict[str, str], safe: dict[str, str]) ->
     return Finding(Status.OK, f"sudo finds {listed(list(safe))}")
 
 
+def follows(fix: Fix, installed: set[str]) -> bool:
+    links = {step.after.path for step in fix.steps if step.changes and isinstance(step.after, Link)}
+    return links <= {f"{LAST}/{tool}" for tool in installed}
+
+
 CHECK = Check(
     id="sudo-path",
     order=60,
     holds="`sudo nsys`, `sudo ncu` and, with a root-owned shared conda, `sudo python` are found",
     rationale="sudo searches its own secure_path, not the caller's PATH, and says `sudo: ncu: command not found`.",
-    evidence=secure_path.EVIDENCE | Evidence(stat=tuple(f"{LAST}/{name}" for name in _NAMES)),
+    evidence=secure_path.EVIDENCE | Evidence(links=tuple(f"{LAST}/{name}" for name in _NAMES)),
     judge=judge,
+    follows=follows,
 )

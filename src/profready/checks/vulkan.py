@@ -2,21 +2,22 @@
 
 import posixpath
 import re
+from contextlib import suppress
 
-from profready.changes.paths import Absent, File, writes
-from profready.changes.settings import DIVERSIONS, HIDDEN, Diversion, Hidden
 from profready.checks.shared.check import Check
-from profready.checks.shared.machine import TOOLS, Machine
+from profready.checks.shared.machine import Machine
 from profready.checks.shared.profilers import to_use
-from profready.linux import login_path, vulkan
 from profready.model.evidence import Evidence
+from profready.model.files import Unread
 from profready.model.finding import Finding, Status
 from profready.model.step import State
 from profready.nvidia.tools import is_crashed_by_lavapipe
+from profready.resources import vulkan
+from profready.resources.files import Absent, File, writes
+from profready.resources.vulkan.states import DIVERSIONS, HIDDEN, Diversion, Hidden
 
 _PACKAGED = re.compile(r"/usr/share/vulkan/icd\.d/[\w.-]+", re.ASCII)
 _NEWER_NAME = "/usr/share/vulkan/icd.d/lvp_icd.json"  # an upgrade of Mesa can drop the architecture from it
-_NO_DRIVERS = r"""^ *(export +)?VK_ICD_FILENAMES=(""|'')? *$"""  # a forum's cure for the crash
 _PACMAN_HOOK = "/etc/pacman.d/hooks/zz-profready.hook"
 
 
@@ -43,17 +44,28 @@ def judge(machine: Machine) -> Finding:
     if affected and visible:
         advice = "The policy keeps it. Trace with `-t cuda,nvtx,osrt`, which leaves OpenGL and Vulkan out."
         return Finding(Status.NOTE, crash, visible[0], advice, cause="vulkan-lavapipe")
-    if source := next((path for path, line in machine.snapshot.excerpts() if re.search(_NO_DRIVERS, line)), None):
+    if source := _hides_all_drivers(machine):
         summary = "an empty VK_ICD_FILENAMES hides every Vulkan driver, NVIDIA's too"
         return Finding(Status.NOTE, summary, source, "Remove that line: profready hides lavapipe alone, where needed.")
     return Finding(Status.OK, "lavapipe is hidden" if hidden else "no Vulkan driver is in the way")
 
 
+def _hides_all_drivers(machine: Machine) -> str | None:
+    """The file that holds a forum's cure for the crash. It is only worth a note, so a login that hangs is let be."""
+    with suppress(Unread):
+        if (variable := machine.login.variable("VK_ICD_FILENAMES")) and not variable.value:
+            return variable.source
+    return None
+
+
 def _affected_nsys(machine: Machine) -> str | None:
     """The version in use, or with none that suits any installed, if lavapipe is known to crash it."""
+    installed = [profiler for profiler in machine.tools.profilers.values() if profiler.tool == "nsys"]
+    affected = [nsys for nsys in installed if nsys.version and is_crashed_by_lavapipe(nsys.version)]
+    if not affected and all(nsys.answer for nsys in installed) and not machine.snapshot.unfinished("place"):
+        return None  # whichever is in use
     chosen = to_use(machine, "nsys")
-    candidates = [chosen] if chosen else [p for p in machine.tools.profilers.values() if p.tool == "nsys"]
-    return next((p.version for p in candidates if p.version and is_crashed_by_lavapipe(p.version)), None)
+    return next((nsys.version for nsys in affected if chosen in (None, nsys)), None)
 
 
 def _states(machine: Machine, manifests: list[str], hide: bool) -> list[State]:
@@ -78,8 +90,7 @@ def _nvidia_fault(machine: Machine, manifests: list[vulkan.Manifest]) -> Finding
             return Finding(Status.MANUAL, "NVIDIA's Vulkan manifest is a link to nothing", path, advice)
     seen: dict[str, str] = {}
     for manifest in (manifest.path for manifest in manifests if manifest.is_nvidia):
-        machine.snapshot.require("vulkan", "looking for NVIDIA's Vulkan library")
-        library = machine.snapshot.value("vulkan-library", manifest)
+        library = vulkan.real_library(machine.snapshot, manifest)
         if not library:
             advice = "Remove it if it is left from an old driver; else install the driver's graphics libraries."
             return Finding(Status.MANUAL, "NVIDIA's Vulkan manifest names no library that exists", manifest, advice)
@@ -95,13 +106,9 @@ CHECK = Check(
     order=80,
     holds="no lavapipe manifest can crash the nsys in use, and NVIDIA's manifest is neither dangling nor doubled",
     rationale="nsys up to 2022.1 traces OpenGL by default, loads Mesa's lavapipe, and dies with `End of file`.",
-    evidence=TOOLS
+    evidence=vulkan.EVIDENCE
     | writes(_PACMAN_HOOK)
-    | Evidence(
-        read=(*vulkan.PATHS, DIVERSIONS),
-        stat=tuple(glob + HIDDEN for glob in vulkan.PATHS),
-        excerpts=tuple((glob, _NO_DRIVERS) for glob in login_path.FILES),
-        sections=("vulkan",),
-    ),
+    | Evidence(read=(DIVERSIONS,), stat=tuple(glob + HIDDEN for glob in vulkan.PATHS)),
     judge=judge,
+    follows=lambda _, installed: "nsys" in installed,
 )

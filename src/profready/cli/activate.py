@@ -7,19 +7,19 @@ import click
 
 from profready.cli.shared.changing import confirm, dry_option, refuse_bad_policy, yes_option
 from profready.cli.shared.output import finish, format_option
-from profready.cli.shared.targets import inventory_options, load_fleet, visit_all
+from profready.cli.shared.targets import inventories_argument, inventory_options, load_fleet, on_each_host
 from profready.model.finding import HostReport
 from profready.model.text import counted, printable
 from profready.reports.invocation import Invocation
 from profready.reports.names import fold
 
 if TYPE_CHECKING:
-    from profready.remote.activation import Way
-    from profready.remote.fleet import Fleet
+    from profready.engine.activate import Way
+    from profready.engine.fleet import Fleet
 
 
 @click.command()
-@click.argument("inventory")
+@inventories_argument
 @click.option("--when-idle", is_flag=True, help="Leave a timer that reloads the driver at the first idle moment.")
 @click.option("--reboot", is_flag=True, help="Reboot the hosts on which nothing runs, wait, and check.")
 @click.option(
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 @format_option
 @inventory_options
 def activate(
-    inventory: str,
+    inventories: tuple[str, ...],
     when_idle: bool,
     reboot: bool,
     batch: int,
@@ -49,9 +49,10 @@ def activate(
     """
     if when_idle and reboot:
         raise click.UsageError("Give --when-idle or --reboot, not both.")
-    fleet = load_fleet(inventory, checks=["counters"], **options)
-    from profready.remote.activation import Way
+    fleet = load_fleet(inventories, **options)
+    from profready.engine.activate import CHECK, Way
 
+    fleet.narrow_to(CHECK)
     refuse_bad_policy(fleet)
     way = Way.REBOOT if reboot else Way.WHEN_IDLE if when_idle else Way.NOW
     reports, plans = _survey(fleet, way)
@@ -59,13 +60,13 @@ def activate(
     question = f"{'Reboot' if reboot else 'Change'} {counted(len(plans), 'host')}?"
     if plans and not (dry or fleet.interrupted) and (yes or confirm(question)):
         _roll_out(fleet, way, list(plans), len(plans) if when_idle else batch, boot_timeout, reports)
-    finish(list(reports.values()), format_, Invocation.of(inventory, {**options, "checks": ["counters"]}))
+    finish(list(reports.values()), format_, Invocation.of(inventories, {**options, "checks": [CHECK]}))
 
 
 def _survey(fleet: Fleet, way: Way) -> tuple[dict[str, HostReport], dict[str, tuple[str, ...]]]:
-    from profready.remote.activation import Prospect, survey
+    from profready.engine.activate import Prospect, survey
 
-    found = visit_all(fleet, "planning", lambda shell, job: survey(fleet.hosts[job.name], shell, job, way))
+    found = on_each_host(fleet, "planning", lambda shell, job: survey(shell, job, way))
     prospects = {name: Prospect(each) if isinstance(each, HostReport) else each for name, each in found.items()}
     reports = {name: prospect.report for name, prospect in prospects.items()}
     return reports, {name: prospect.plan for name, prospect in prospects.items() if prospect.plan}
@@ -86,15 +87,15 @@ def _render(plans: dict[str, tuple[str, ...]]) -> str:
 def _roll_out(
     fleet: Fleet, way: Way, names: list[str], size: int, boot_seconds: int, reports: dict[str, HostReport]
 ) -> None:
-    from profready.remote import activation
+    from profready.engine import activate as activation
 
     for start in range(0, len(names), size):
         batch, rest = names[start : start + size], names[start + size :]
         click.echo(printable(f"Activating {fold(batch)} ({start + len(batch)} of {len(names)})"), err=True)
-        reports |= visit_all(
+        reports |= on_each_host(
             fleet,
             "activating",
-            lambda shell, job: activation.activate(fleet.hosts[job.name], shell, job, way, boot_seconds),
+            lambda shell, job: activation.activate(shell, job, way, boot_seconds),
             batch,
         )
         if failed := [name for name in batch if reports[name].has_failed]:

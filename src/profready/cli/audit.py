@@ -21,7 +21,7 @@ def _age(text: str) -> float:
 
 
 @click.command()
-@click.argument("inventory", required=False)
+@click.argument("inventories", nargs=-1, metavar="[INVENTORY]...")
 @click.option("--save", type=click.Path(file_okay=False, path_type=Path), help="Keep each host's snapshot here.")
 @click.option("--from", "source", type=SNAPSHOTS, help="Judge these snapshots, and connect to no host.")
 @click.option("--max-age", type=_age, metavar="AGE", help="With --from: older snapshots are stale. 12h, 7d or never.")
@@ -29,7 +29,12 @@ def _age(text: str) -> float:
 @format_option
 @inventory_options
 def audit(
-    inventory: str | None, save: Path | None, source: Path | None, max_age: float | None, format_: str, **options: Any
+    inventories: tuple[str, ...],
+    save: Path | None,
+    source: Path | None,
+    max_age: float | None,
+    format_: str,
+    **options: Any,
 ) -> None:
     """Say what is wrong on each host, and change nothing.
 
@@ -37,16 +42,16 @@ def audit(
     """
     if source and save:
         raise click.UsageError("Give --save or --from, not both.")
-    if not source and inventory is None:
+    if not source and not inventories:
         raise click.UsageError("Give an INVENTORY, or --from DIR. For this machine, run `profready doctor`.")
     if not source and max_age is not None:
         raise click.UsageError("--max-age goes with --from.")
-    if inventory is None and (options["data"] or options["group_data"]):
-        raise click.UsageError("With --from, --data and --group-data need an INVENTORY.")
-    fleet = None if inventory is None else load_fleet(inventory, connect=not source, **options)
+    if not inventories and (options["data"] or options["group_data"] or options["extra_vars"]):
+        raise click.UsageError("With --from, --data, -e and --group-data need an INVENTORY.")
+    fleet = load_fleet(inventories, **options) if inventories else None
     from profready.cli.shared import auditing
 
-    invocation = Invocation.of(inventory, options)
+    invocation = Invocation.of(inventories, options)
     if source:
         finish_audit(auditing.from_files(source, fleet, max_age, options, invocation), format_)
     assert fleet

@@ -24,7 +24,7 @@ def diff(old: Path, new: Path, checks: tuple[str, ...], format_: str) -> None:
     checks = chosen_checks(checks) if checks else ()
     sides = [offline.without_stale(snapshots_in(source), None, as_record=True) for source in (old, new)]
     hosts = [
-        compare(name, *(offline.look(name, side[name], checks) if name in side else None for side in sides))
+        compare(name, *(offline.assess(name, side[name], checks) if name in side else None for side in sides))
         for name in sorted(sides[0].keys() | sides[1].keys())
     ]
     click.echo(report.as_text(hosts) if format_ == "text" else report.as_json(hosts), nl=False)

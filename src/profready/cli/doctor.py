@@ -20,8 +20,8 @@ def doctor(fix: bool, yes: bool, format_: str, checks: tuple[str, ...], data: tu
     """
     if yes and not fix:
         raise click.UsageError("--yes goes with --fix.")
-    fleet = load_fleet(LOCAL, checks=checks, data=data, root=fix)
-    from profready.remote.visit import APPLY
+    fleet = load_fleet([LOCAL], checks=checks, data=data, root=fix)
+    from profready.engine.apply import APPLY
 
     invocation = Invocation.of(LOCAL, {"data": data, "checks": checks})
     reports, _ = change_fleet(fleet, APPLY, invocation, yes, dry=not fix, to_stderr=format_ != "text")

@@ -11,7 +11,7 @@ from profready.model.text import encode, printable
 @click.option("--into", default="", metavar="DIR", help="The folder on the nodes, where the script is given none.")
 @check_option
 @click.option("--data", multiple=True, metavar="KEY=VALUE", help="Set a policy key.")
-@click.option("--timeout", type=click.IntRange(2), default=20, show_default=True, help="As for audit.")
+@click.option("--timeout", type=click.IntRange(2), help="As for audit.")
 def probe_script(into: str, **options: Any) -> None:
     """Print the probe as a script that a cluster's own engine runs on each node.
 
@@ -19,7 +19,7 @@ def probe_script(into: str, **options: Any) -> None:
     """
     if into and not into.startswith("/"):
         raise click.BadParameter("give an absolute path, since it is used on the nodes", param_hint="--into")
-    fleet = load_fleet("@local", **options)
+    fleet = load_fleet(["@local"], **options)
     if fleet.refused:
         raise Trouble(printable(str(fleet.refused[0].error)))
     from msgspec.structs import replace
@@ -27,4 +27,4 @@ def probe_script(into: str, **options: Any) -> None:
     from profready.snapshots import standalone
 
     (job,) = fleet.jobs.values()
-    click.echo(encode(standalone.script(replace(job, groups=()), into)), nl=False)
+    click.echo(encode(standalone.script(replace(job, target=replace(job.target, groups=())), into)), nl=False)

@@ -5,7 +5,7 @@ import click
 
 from profready.cli.shared.changing import change_fleet, dry_option, yes_option
 from profready.cli.shared.options import check_option
-from profready.cli.shared.targets import inventory_options, load_fleet
+from profready.cli.shared.targets import inventories_argument, inventory_options, load_fleet
 from profready.model.finding import Exit
 from profready.model.text import printable
 from profready.reports import text
@@ -14,20 +14,20 @@ from profready.reports.names import fold
 
 
 @click.command()
-@click.argument("inventory")
+@inventories_argument
 @yes_option
 @dry_option
 @check_option
 @inventory_options
-def rollback(inventory: str, yes: bool, dry: bool, **options: Any) -> None:
+def rollback(inventories: tuple[str, ...], yes: bool, dry: bool, **options: Any) -> None:
     """Undo all that profready changed, or one check's part of it.
 
     Exits 1 if something is left: it was not asked to go ahead, or someone has edited a file or needs a package.
     """
-    fleet = load_fleet(inventory, **options)
-    from profready.remote.visit import ROLLBACK
+    fleet = load_fleet(inventories, **options)
+    from profready.engine.rollback import ROLLBACK
 
-    reports, plans = change_fleet(fleet, ROLLBACK, Invocation.of(inventory, options), yes, dry, to_stderr=False)
+    reports, plans = change_fleet(fleet, ROLLBACK, Invocation.of(inventories, options), yes, dry, to_stderr=False)
     for block in text.outcomes(reports, "undone"):
         click.echo(block)
     if any(report.has_failed for report in reports):

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from profready.cli.shared.options import text_or_json_option
-from profready.cli.shared.targets import inventory_options, load_fleet, visit_all
+from profready.cli.shared.targets import inventories_argument, inventory_options, load_fleet, on_each_host
 from profready.model.finding import Exit
 from profready.model.proof import Verification
 from profready.reports import verify as report
@@ -18,7 +18,7 @@ def _user(name: str) -> str:
 
 
 @click.command()
-@click.argument("inventory")
+@inventories_argument
 @click.option(
     "--as",
     "as_user",
@@ -31,17 +31,17 @@ def _user(name: str) -> str:
     "--time-limit", type=click.IntRange(1), metavar="SECONDS", default=60, show_default=True, help="For each profile."
 )
 @inventory_options
-def verify(inventory: str, as_user: str | None, format_: str, time_limit: int, **options: Any) -> None:
+def verify(inventories: tuple[str, ...], as_user: str | None, format_: str, time_limit: int, **options: Any) -> None:
     """Really profile on each host, as an ordinary user.
 
     It runs that user's nsys and ncu on a tiny built-in workload, and checks that CPU samples, a CUDA kernel and a
     counter's value come back.
     """
-    fleet = load_fleet(inventory, root=as_user is not None, **options)
-    from profready.remote.verify import verify as verify_host
+    fleet = load_fleet(inventories, root=as_user is not None, **options)
+    from profready.engine.verify import verify as verify_host
 
-    results = visit_all(fleet, "verifying", lambda shell, job: verify_host(shell, job, as_user, time_limit))
-    invocation = Invocation.of(inventory, options)
+    results = on_each_host(fleet, "verifying", lambda shell, job: verify_host(shell, job, as_user, time_limit))
+    invocation = Invocation.of(inventories, options)
     hosts = [
         report.addressed(result, invocation)
         if isinstance(result, Verification)

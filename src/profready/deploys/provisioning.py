@@ -4,50 +4,49 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 
 from msgspec.structs import replace
-from pyinfra.api import FunctionCommand, Host, State, deploy, operation
+from pyinfra.api import FunctionCommand, Host, State, operation
 
-from profready.changes import accounts
 from profready.checks import Job
-from profready.deploys import add_fixes, current_host, job_for, shell_for
+from profready.deploys.fixing import add_fixes
+from profready.deploys.hosts import current_host, job_for, root_deploy, shell_for
+from profready.engine import packages, provision
+from profready.engine.audit import audit
+from profready.engine.change import change
 from profready.model.files import Unread
 from profready.model.text import printable
-from profready.remote import new_node as node
-from profready.remote import packages
-from profready.remote.connection import Shell
-from profready.remote.errors import HostError
-from profready.remote.visit import change, look
+from profready.resources import accounts
+from profready.transport.errors import HostError
+from profready.transport.shell import Shell
 
-_BEFORE_THE_DRIVER = ("counters", "cpu-sampling")
-
-# Looks at the host, logs what it is about to do, and gives the way to do it; None if there is nothing to do.
+# Audits the host, logs what it is about to do, and gives the way to do it; None if there is nothing to do.
 Stage = Callable[[Host, Shell, Job], Callable[[], None] | None]
 
 
-@deploy("new node")
+@root_deploy("new node")
 def new_node(**policy: object) -> None:
     """Keywords are policy keys without `profready_`; the inventory's own win over them."""
     host = current_host()
     job = job_for(host, {"install": True} | policy)
     job = replace(job, policy=replace(job.policy, new_node=True))
-    brief = replace(job, checks=(node.CHECK,))
+    brief = replace(job, checks=(provision.CHECK,))
 
-    _stage(stage=_group, shell=shell_for(host), job=brief, name="group and members")
+    _stage(stage=_group, shell=shell_for(host, job), job=brief, name="group and members")
     # The driver's packages put modprobe.d into the initramfs, so its first load already has the option.
-    add_fixes(host, replace(job, checks=_BEFORE_THE_DRIVER), ", before the driver")
-    _stage(stage=_driver, shell=shell_for(host), job=brief, name="driver packages")
-    add_fixes(host, job)
+    add_fixes(host, replace(job, checks=provision.BEFORE_DRIVER), "before the driver")
+    _stage(stage=_driver, shell=shell_for(host, job), job=brief, name="driver packages")
+    add_fixes(host, job, "profiling")
 
 
 def _group(host: Host, shell: Shell, job: Job) -> Callable[[], None] | None:
-    seen = look(shell, job)
-    plan = node.ACCOUNTS.plan(seen)
-    for user, why in accounts.left_out(seen.machine.snapshot, job.policy.group, job.policy.members).items():
+    assessment = audit(shell, job)
+    plan = provision.ACCOUNTS.plan(assessment)
+    for user, why in accounts.left_out(assessment.machine.snapshot, job.policy.group, job.policy.members).items():
         host.log(f"{user} cannot be added to {job.policy.group}: {why}")
     for step in (step for fix in plan for step in fix.steps):
         host.log(step.after.describe())
 
     def add() -> None:
-        for outcome in change(shell, job, node.ACCOUNTS, plan).outcomes:
+        for outcome in change(shell, job, provision.ACCOUNTS, plan).outcomes:
             if not outcome.done:
                 raise HostError(outcome.detail)
 
@@ -57,7 +56,7 @@ def _group(host: Host, shell: Shell, job: Job) -> Callable[[], None] | None:
 def _driver(host: Host, shell: Shell, job: Job) -> Callable[[], None] | None:
     if not job.policy.driver_packages:
         return None
-    platform = look(shell, job).machine.platform
+    platform = audit(shell, job).machine.platform
     if platform.kind != "server" or platform.container:
         host.log(printable(f"no driver package is installed here, as the driver comes from outside ({platform.title})"))
         return None

@@ -6,7 +6,7 @@ from functools import cache
 
 from profready.explain.commands import Correction, Setting, correct
 from profready.explain.reading import BLOCK
-from profready.explain.scan import Evidence, scan
+from profready.explain.scan import Scan, scan
 from profready.explain.signatures import LIKELY, Cause, rank, suspect, suspects
 from profready.explain.versions import Version
 
@@ -24,7 +24,7 @@ def causes_of(text: str) -> list[Cause]:
     return explain(scan(text[start : start + BLOCK] for start in range(0, len(text), BLOCK))).causes
 
 
-def explain(evidence: Evidence, installed_version: Callable[[], Version | None] = lambda: None) -> Explanation:
+def explain(evidence: Scan, installed_version: Callable[[], Version | None] = lambda: None) -> Explanation:
     """`installed_version` is asked only about a command line, where the text names no version of nsys."""
     causes = suspects(evidence.seen)
     script_failed = any(cause.id == "script-as-target" for cause in causes)

@@ -5,20 +5,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from profready.explain.commands import command_lines
+from profready.explain.patterns import Haystack, tidy
 from profready.explain.signatures import signatures
 from profready.explain.versions import Version, mentioned_version
-from profready.explain.wording import Haystack, tidy
 
-_OVERLAP = 2048  # more than any wording spans
+_OVERLAP = 2048  # more than any pattern spans
 _MAX_COMMANDS = 20
 _MAX_QUOTE = 300
 _REJECTED = re.compile(r"unrecogni[sz]ed\s+option\s+\W{0,2}(--[\w-]{1,60})")
 
 
 @dataclass
-class Evidence:
+class Scan:
     seen: dict[str, str] = field(default_factory=dict)
-    """The name of each list of wordings that the text has, and a line that has it."""
+    """The name of each list of patterns that the text has, and a line that has it."""
     commands: list[str] = field(default_factory=list)
     rejected_options: set[str] = field(default_factory=set)
     nsys_version: Version | None = None
@@ -26,12 +26,12 @@ class Evidence:
     """Nothing but command lines was pasted."""
 
 
-def scan(blocks: Iterable[str]) -> Evidence:
-    evidence = Evidence()
+def scan(blocks: Iterable[str]) -> Scan:
+    evidence = Scan()
     overlap = ""
     for block in blocks:
         haystack = _without_boilerplate(Haystack(tidy(overlap + block)))
-        _note_wordings(evidence, haystack)
+        _note_patterns(evidence, haystack)
         if "nsys" in haystack.lowered or "nsight" in haystack.lowered:
             _note_nsys(evidence, haystack.text)
         elif haystack.text.strip():
@@ -41,19 +41,19 @@ def scan(blocks: Iterable[str]) -> Evidence:
 
 
 def _without_boilerplate(haystack: Haystack) -> Haystack:
-    for wording in signatures().boilerplate:
-        haystack = wording.cut_from(haystack)
+    for pattern in signatures().boilerplate:
+        haystack = pattern.cut_from(haystack)
     return haystack
 
 
-def _note_wordings(evidence: Evidence, haystack: Haystack) -> None:
-    for name, wordings in signatures().lists.items():
-        lines = filter(None, (wording.find(haystack) for wording in wordings))
+def _note_patterns(evidence: Scan, haystack: Haystack) -> None:
+    for name, patterns in signatures().lists.items():
+        lines = filter(None, (pattern.find(haystack) for pattern in patterns))
         if name not in evidence.seen and (line := next(lines, None)):
             evidence.seen[name] = _quote(line)
 
 
-def _note_nsys(evidence: Evidence, text: str) -> None:
+def _note_nsys(evidence: Scan, text: str) -> None:
     commands, has_other_lines = command_lines(text)
     found = list(dict.fromkeys(evidence.commands + commands))[:_MAX_COMMANDS]
     # The edge of a block leaves parts of a command, beside the whole.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from profready.explain.wording import Families, Wording
+from profready.explain.patterns import Families, MessagePattern
 
 LIKELY = 50
 _NAMED = 80
@@ -32,7 +32,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Sign:
-    """Points to a cause when the text has a wording of every list in `when`, and of none in `unless`."""
+    """Points to a cause when the text has a pattern of every list in `when`, and of none in `unless`."""
 
     cause: str
     weight: int
@@ -45,9 +45,9 @@ class Sign:
 class Signatures:
     causes: dict[str, Cause]
     signs: list[Sign]
-    lists: dict[str, list[Wording]]
-    """A cause's own wordings are listed under its id."""
-    boilerplate: list[Wording]
+    lists: dict[str, list[MessagePattern]]
+    """A cause's own patterns are listed under its id."""
+    boilerplate: list[MessagePattern]
     families: Families
 
 
@@ -57,15 +57,17 @@ def signatures() -> Signatures:
     causes, signs, lists = {}, [], data["lists"]
     for name, entry in data["causes"].items():
         causes[name] = Cause(name, entry["summary"], entry["advice"], entry.get("check"))
-        if "wordings" in entry:
-            lists[name] = entry["wordings"]
+        if "patterns" in entry:
+            lists[name] = entry["patterns"]
             signs.append(Sign(name, entry.get("weight", _NAMED), [name]))
         signs += [Sign(name, **hint) for hint in entry.get("hints", [])]
     families: dict[str, list[str]] = {}
     for name, text in data["families"].items():
         families[f"<{name}>"] = [phrase for choice in text.split("|") for phrase in families.get(choice, [choice])]
-    wordings = {name: [Wording(text, families) for text in texts] for name, texts in lists.items()}
-    return Signatures(causes, signs, wordings, [Wording(text, families) for text in data["boilerplate"]], families)
+    patterns = {name: [MessagePattern(text, families) for text in texts] for name, texts in lists.items()}
+    return Signatures(
+        causes, signs, patterns, [MessagePattern(text, families) for text in data["boilerplate"]], families
+    )
 
 
 def suspect(cause_id: str, line: str, weight: int, check: str | None = None) -> Cause:
@@ -76,7 +78,7 @@ def suspect(cause_id: str, line: str, weight: int, check: str | None = None) -> 
 
 
 def suspects(seen: Mapping[str, str]) -> list[Cause]:
-    """A cause for each sign that holds. `seen` maps each list of wordings that a text has to the line that has it."""
+    """A cause for each sign that holds. `seen` maps each list of patterns that a text has to the line that has it."""
     return [
         suspect(sign.cause, seen[sign.when[0]], sign.weight, sign.check)
         for sign in signatures().signs

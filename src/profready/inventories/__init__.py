@@ -1,62 +1,40 @@
-"""Ansible inventories and lists of hosts for pyinfra.
+"""Ansible inventories and lists of hosts, for an inventory.py."""
 
-pyinfra imports this module whenever it starts, to find the `@ansible` connector, so the work is imported late.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pyinfra.api import Host, State
-from pyinfra.api.exceptions import InventoryError
-from pyinfra.connectors.base import BaseConnector
-from pyinfra.connectors.local import LocalConnector
-from pyinfra.connectors.ssh import SSHConnector
+from profready.inventories.groups import Groups, InventoryError, Member, data_of, name_of
+from profready.inventories.hostlist import hosts_in
+from profready.inventories.loading import check_usable, read_files
 
 
-def read(path: str | PathLike[str], limit: str | None = None) -> dict[str, Any]:
-    """The groups in a file or folder, for `globals().update(read("hosts.yml"))` in an inventory.py.
+def read(
+    path: str | PathLike[str], limit: str | None = None, *, more: Sequence[str] = (), extra_vars: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The groups in a file or folder, for `globals().update(read("hosts.yml"))`.
 
-    `limit` is a host pattern of Ansible's.
+    `limit` is a host pattern of Ansible's, `more` has further inventories, and `extra_vars` is its `-e`.
     """
-    from profready.inventories.loading import check_usable, read_file
+    groups = usable_groups([str(path), *more], limit, extra_vars)
+    # pyinfra's own client would pass over ssh's arguments.
+    by_ssh = {name_of(host) for host in groups["all"][0] if data_of(host).keys() & {"ssh_arguments", "ssh_executable"}}
 
-    groups, refused = read_file(Path(path).expanduser(), limit)
-    check_usable(str(path), refused)
-    if not groups["all"][0]:
-        raise InventoryError(f"the inventory {path} names no hosts")
-    return groups
+    def routed(member: Member) -> Member:
+        return (f"@openssh/{name_of(member)}", data_of(member)) if name_of(member) in by_ssh else member
+
+    return {name: (list(map(routed, members)), data) for name, (members, data) in groups.items()}
 
 
 def expand(hosts: str) -> list[str]:
     """The names in a list such as "gpu[01-48],login1"."""
-    from profready.inventories.hostlist import hosts_in
-
     return hosts_in(hosts)
 
 
-class AnsibleConnector(BaseConnector):
-    """`@ansible/hosts.yml` stands for the hosts of an Ansible inventory."""
-
-    handles_execution = True  # else pyinfra would reach even a local host by SSH
-
-    def __new__(cls, state: State, host: Host) -> Any:
-        return (LocalConnector if host.name == "@local" else SSHConnector)(state, host)
-
-    @staticmethod
-    def make_names_data(name: str | None) -> Iterator[tuple[str, dict[str, Any], list[str]]]:
-        from profready.inventories.python_inventory import name_of
-
-        if not name:
-            raise InventoryError("name the inventory, as in @ansible/hosts.yml")
-        groups = read(name)
-        hosts: dict[str, dict[str, Any]] = dict(
-            (each, {}) if isinstance(each, str) else each for each in groups.pop("all")[0]
-        )
-        memberships: dict[str, list[str]] = {host: [] for host in hosts}
-        for group, (members, _) in groups.items():
-            for member in members:
-                memberships[name_of(member)].append(group)
-        for host, data in hosts.items():
-            yield host, data, memberships[host]
+def usable_groups(sources: Sequence[str], limit: str | None = None, extra_vars: Sequence[str] = ()) -> Groups:
+    groups, refused = read_files([Path(source).expanduser() for source in sources], limit, extra_vars)
+    check_usable(sources[0], refused)
+    if not groups["all"][0]:
+        raise InventoryError(f"the inventory {sources[0]} names no hosts")
+    return groups

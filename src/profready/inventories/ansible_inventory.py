@@ -3,19 +3,20 @@
 import codecs
 import json
 import os
+import re
+import shlex
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import yaml
-from pyinfra.api.exceptions import InventoryError
-from pyinfra.connectors.ssh import SSHConnector
 
-from profready.inventories import ansible_programs, ssh_options
+from profready.inventories import ansible_programs
 from profready.inventories.ansible_variables import Variables
-from profready.inventories.python_inventory import Data, Groups, Member
+from profready.inventories.groups import Data, Groups, InventoryError, Member
+from profready.inventories.targets import SSH_KEYS
 from profready.model.policy import is_policy_key
 
 # Where several are set, the last wins, as in Ansible's ssh and sudo plugins.
@@ -24,6 +25,7 @@ _KEYS = {
     "ssh_port": ("ansible_port", "ansible_ssh_port"),
     "ssh_user": ("ansible_user", "ansible_ssh_user"),
     "ssh_key": ("ansible_private_key_file", "ansible_ssh_private_key_file"),
+    "ssh_executable": ("ansible_ssh_executable",),
     "ssh_password": ("ansible_password", "ansible_ssh_pass", "ansible_ssh_password"),
     "ssh_key_password": ("ansible_private_key_passphrase", "ansible_ssh_private_key_passphrase"),
 }
@@ -36,14 +38,22 @@ _UNSUPPORTED = (
     "ansible_ssh_pkcs11_provider",
 )
 # Roles use these names for the sshd that they set up. To pyinfra they would say how to connect.
-_ROLE_VARIABLES = ("ssh_port", "ssh_user", "ssh_key", "ssh_password")
-_IN_USE = (*SSHConnector.data_meta, "_sudo_password")
+_ROLE_VARIABLES = ("ssh_port", "ssh_user", "ssh_key", "ssh_password", "ssh_arguments", "ssh_executable")
+_IN_USE = (*SSH_KEYS, "_sudo_password")
+_PLUGIN_ORDER = ("script", "auto", "yaml", "ini", "toml")
 _CONFIG_FILES = ("ansible.cfg", "~/.ansible.cfg", "/etc/ansible/ansible.cfg")
 
 
-def read(path: Path, plugins: str | None, limit: str | None) -> tuple[Groups, dict[str, str]]:
-    """The groups, and why some hosts cannot be used; that matters only if they are chosen."""
-    listing = _list(path, plugins, limit)
+def read(
+    plugins: Mapping[Path, str | None], limit: str | None, extra_vars: Sequence[str]
+) -> tuple[Groups, dict[str, str]]:
+    """The groups, and why some hosts cannot be used; that matters only if they are chosen.
+
+    `plugins` has each inventory with the plugins that may read it, or None for any.
+    """
+    options = [f"--extra-vars={variables}" for variables in extra_vars]
+    listing = _list(plugins, [*options, f"--limit={limit}"] if limit else options)
+    folder = _folder_of(*plugins)
     variables = listing.pop("_meta", {}).get("hostvars", {})
     members = {group: _members(group, listing) for group in listing}
     defaults = _configured()
@@ -51,7 +61,7 @@ def read(path: Path, plugins: str | None, limit: str | None) -> tuple[Groups, di
     names, refused = {}, {}
     for name in members.pop("all", ()):
         try:
-            names[name], data = _translate(name, Variables(name, defaults | variables.get(name, {}), path))
+            names[name], data = _translate(name, Variables(name, defaults | variables.get(name, {}), folder))
             if names[name] in hosts:
                 raise InventoryError("a second host has ansible_connection=local, and both would be this machine")
         except InventoryError as error:
@@ -61,21 +71,39 @@ def read(path: Path, plugins: str | None, limit: str | None) -> tuple[Groups, di
     return {"all": (list(hosts.values()), {}), **groups}, refused
 
 
-def _list(path: Path, plugins: str | None, limit: str | None) -> Data:
-    settings = {"ANSIBLE_INVENTORY_ENABLED": plugins} if plugins else {}  # else a failed script is read as INI
-    if plugins and path.suffix:
-        settings["ANSIBLE_INVENTORY_PLUGIN_EXTS"] = path.suffix  # else hosts.YML is passed over
-    with _without_bom(path.absolute()) as source:
-        arguments = ["--list", f"--inventory={source}", *([f"--limit={limit}"] if limit else [])]
+def _folder_of(*paths: Path) -> Path | None:
+    """Ansible does not tell which inventory a host came from, so with several folders there is no `inventory_dir`."""
+    first, *others = {(path if path.is_dir() else path.parent).absolute() for path in paths}
+    return None if others else first
+
+
+def _list(plugins: Mapping[Path, str | None], options: list[str]) -> Data:
+    settings = {}
+    if all(plugins.values()):
+        # Else a failed script is read as INI, and hosts.YML is passed over.
+        names = {name for each in plugins.values() for name in str(each).split(",")}
+        settings["ANSIBLE_INVENTORY_ENABLED"] = ",".join(name for name in _PLUGIN_ORDER if name in names)
+        if suffixes := [path.suffix for path, each in plugins.items() if path.suffix and "yaml" in str(each)]:
+            settings["ANSIBLE_INVENTORY_PLUGIN_EXTS"] = ",".join(suffixes)
+    with ExitStack() as mirrors:
+        sources = {path: mirrors.enter_context(_without_bom(path.absolute())) for path in plugins}
+        arguments = ["--list", *(f"--inventory={source}" for source in sources.values()), *options]
         try:
             output = ansible_programs.run("ansible-inventory", *arguments, settings=settings)
         except InventoryError as error:
-            cause = str(error).replace(str(source), str(path)).replace(f" ({path})", "")
-            if cause.startswith("YAML parsing failed") and ", line " not in cause:
-                cause += _broken_variables(path if path.is_dir() else path.parent)
-            raise InventoryError(f"cannot read the Ansible inventory {path}: {cause}") from None
+            raise InventoryError(_explained(str(error), sources)) from None
     listing: Data = json.loads(output)
     return listing
+
+
+def _explained(cause: str, sources: Mapping[Path, Path]) -> str:
+    for path, source in sources.items():
+        cause = cause.replace(str(source), str(path))
+    title = " and ".join(map(str, sources))
+    cause = cause.replace(f" ({title})", "")
+    if re.search("YAML parsing failed|JSON nor YAML", cause) and ", line " not in cause:
+        cause += "".join(_broken_variables(path if path.is_dir() else path.parent) for path in sources)
+    return f"cannot read the Ansible inventory {title}: {cause}"
 
 
 def _broken_variables(folder: Path) -> str:
@@ -160,13 +188,15 @@ def _ssh_data(variables: Variables) -> Data:
     for key in _UNSUPPORTED:
         if variables.text(key):
             raise InventoryError(f"{key} is not supported; use ansible_private_key_file or an SSH agent")
-    if Path(program := variables.text("ansible_ssh_executable") or "ssh").name != "ssh":
-        raise InventoryError(f"ansible_ssh_executable is {program}, but pyinfra connects by itself; use a ProxyCommand")
-    data: Data = {ours: value for ours, theirs in _KEYS.items() if (value := variables.text(*theirs))}
-    checking = variables.text("ansible_host_key_checking", "ansible_ssh_host_key_checking")
-    arguments = [*map(variables.text, _SSH_ARGUMENTS)]
-    if checking and checking.lower() in ("false", "no", "off", "0"):
-        data["ssh_strict_host_key_checking"] = "no"
-    elif checking:
-        arguments.append("-o StrictHostKeyChecking=yes")  # last, since an option of the user's own wins
-    return ssh_options.apply(data, " ".join(filter(None, arguments)))
+    data: Data = {key: value for key, names in _KEYS.items() if (value := variables.text(*names))}
+    if port := data.get("ssh_port"):
+        if not (port.isdecimal() and 0 < int(port) < 65536):
+            raise InventoryError(f"the port {port!r} is no number from 1 to 65535")
+        data["ssh_port"] = int(port)
+    if checking := variables.text("ansible_host_key_checking", "ansible_ssh_host_key_checking"):
+        data["ssh_strict_host_key_checking"] = "no" if checking.lower() in ("false", "no", "off", "0") else "yes"
+    try:
+        arguments = [word for key in _SSH_ARGUMENTS for word in shlex.split(variables.text(key) or "")]
+    except ValueError as error:
+        raise InventoryError(f"cannot use its SSH arguments: {error}") from None
+    return data | {"ssh_arguments": arguments} if arguments else data

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from pyinfra.api.exceptions import InventoryError
+from profready.inventories.groups import InventoryError
 
 TIME_LIMIT = 600
 
@@ -52,11 +52,11 @@ def run(program: str, *arguments: str, text: str = "", settings: Mapping[str, st
         )
     except subprocess.TimeoutExpired:
         raise InventoryError(f"{program} did not finish in {TIME_LIMIT} s") from None
-    said = done.stderr.decode(errors="replace")
-    _, *messages = re.split(r"(?m)^(?:\[WARNING\]:|\[ERROR\]:|ERROR!)", said)
+    stderr = done.stderr.decode(errors="replace")
+    _, *messages = re.split(r"(?m)^(?:\[WARNING\]:|\[ERROR\]:|ERROR!)", stderr)
     causes = [cause for cause in map(_cause, messages) if not _HARMLESS.search(cause)]
     if causes or done.returncode:
-        cause = causes[0] if causes else " ".join(said.split())[-500:] or f"{program} exited with {done.returncode}"
+        cause = causes[0] if causes else " ".join(stderr.split())[-500:] or f"{program} exited with {done.returncode}"
         if re.search("(?i)vault (secret|password|encrypted)", cause):
             raise InventoryError(_NO_VAULT_PASSWORD)
         raise InventoryError(
@@ -67,9 +67,9 @@ def run(program: str, *arguments: str, text: str = "", settings: Mapping[str, st
 
 def _cause(message: str) -> str:
     """One line, without the excerpt from the file, which may show a password."""
-    first = re.split(r"\n\n|\nOrigin: ", message.strip())[0]
+    first = re.split(r"\n\n|\nOrigin: |The\s+offending\s+line", message.strip())[0]
     cause = re.sub(r"^(Failed to parse inventory( with '\w+' plugin)?: )+", "", " ".join(first.split()))
-    if script_said := " ".join(message.partition("Standard error from inventory script:")[2].split()):
-        cause = f"{cause.rstrip('.')}: {script_said[-300:]}"
+    if script_stderr := " ".join(message.partition("Standard error from inventory script:")[2].split()):
+        cause = f"{cause.rstrip('.')}: {script_stderr[-300:]}"
     place = re.search(r"(?m)^Origin: (/.*?)(?::(\d+))?(?::\d+)?$", message)
     return cause.rstrip(".") + (f" ({place[1]}{f', line {place[2]}' if place[2] else ''})" if place else "")

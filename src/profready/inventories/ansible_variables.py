@@ -9,9 +9,9 @@ from typing import Any
 
 from jinja2 import StrictUndefined, Undefined, meta
 from jinja2.sandbox import SandboxedEnvironment
-from pyinfra.api.exceptions import InventoryError
 
 from profready.inventories import ansible_programs
+from profready.inventories.groups import InventoryError
 
 MAX_DEPTH = 20
 
@@ -19,13 +19,14 @@ _ONE_EXPRESSION = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
 
 
 class Variables:
-    def __init__(self, host: str, written: Mapping[str, Any], source: Path) -> None:
+    def __init__(self, host: str, written: Mapping[str, Any], folder: Path | None) -> None:
         self._written = written
         self._resolved: dict[str, Any] = {
             "inventory_hostname": host,
             "inventory_hostname_short": host.partition(".")[0],
-            "inventory_dir": str((source if source.is_dir() else source.parent).absolute()),
         }
+        if folder:
+            self._resolved["inventory_dir"] = str(folder)
 
     def items(self) -> ItemsView[str, Any]:
         return self._written.items()

@@ -2,8 +2,7 @@
 
 import re
 
-from pyinfra.api.exceptions import InventoryError
-
+from profready.inventories.groups import InventoryError
 from profready.model.hostnames import MAX_HOSTS, expand
 
 _NAME = re.compile(r"@\w+(/\S+)?|\w[\w.:%-]*")

@@ -1,32 +1,32 @@
 """pyinfra's own files: inventories, group_data and config.py. What pyinfra would pass over in silence is refused."""
 
 import ast
+import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
-from typing import Any
 
-from pyinfra.api.exceptions import InventoryError
-
-Data = dict[str, Any]
-Member = str | tuple[str, Data]
-Groups = dict[str, tuple[list[Member], Data]]
+from profready.inventories.groups import Data, Groups, InventoryError, name_of
 
 _SHAPE = 'A group is a list, such as ["gpu01", ("gpu02", {"ssh_port": 2222})], or a pair (list, data)'
 
 
-def name_of(member: Member) -> str:
-    return member if isinstance(member, str) else member[0]
+def uses_pyinfra(path: Path) -> bool:
+    return bool(re.search(rb"\b(from|import) +pyinfra\b", path.read_bytes()))
 
 
-def run(path: Path) -> tuple[Data, ast.Module]:
-    """The file's variables and syntax."""
+def run(path: Path, groups: Groups | None = None) -> tuple[Data, ast.Module]:
+    """The file's variables and syntax. `groups` is what it gets as pyinfra's `inventory`."""
     try:
         tree = ast.parse(path.read_bytes(), path)  # as bytes, so that Python heeds a BOM or a coding line
         variables: Data = {"__file__": str(path)}
-        with redirect_stdout(sys.stderr):  # standard output is the report's
+        with redirect_stdout(sys.stderr), ExitStack() as contexts:  # standard output is the report's
+            if uses_pyinfra(path):
+                from profready.inventories import through_pyinfra
+
+                contexts.enter_context(through_pyinfra.context(groups))
             exec(compile(tree, path, "exec"), variables)
     except (Exception, SystemExit) as error:
         raise InventoryError(_explain(error, path)) from None
@@ -41,10 +41,10 @@ def _explain(error: BaseException, path: Path) -> str:
     return f"{place}: {error}" if isinstance(error, InventoryError) else f"{place}: {type(error).__name__}: {error}"
 
 
-def read_group_data(source: Path) -> Iterator[tuple[str, Data]]:
+def read_group_data(source: Path, groups: Groups) -> Iterator[tuple[str, Data]]:
     """Each group's data from a folder or one file. As in pyinfra, imported names are no data."""
     for path in sorted(source.glob("*.py")) if source.is_dir() else [source] * (source.suffix == ".py"):
-        variables, tree = run(path)
+        variables, tree = run(path, groups)
         imports = (node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom))
         imported = {alias.asname or alias.name.partition(".")[0] for node in imports for alias in node.names}
         keys = variables.get("__all__", variables.keys() - imported)

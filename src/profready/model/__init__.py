@@ -1,3 +1,3 @@
-"""The words that every other package speaks: Snapshot, Policy, Finding and Step."""
+"""The words that every other package speaks: Target, Snapshot, Policy, Finding, State and Step."""
 
 DEFAULT_TIMEOUT = 20  # seconds for one host's audit

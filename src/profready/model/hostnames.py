@@ -1,11 +1,9 @@
 """Host names with ranges, as Slurm and the text report write them: gpu[01-48],login1."""
 
-import fnmatch
 import itertools
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator
 
 MAX_HOSTS = 100_000
 MAX_NAME = 255
@@ -13,30 +11,6 @@ MAX_NAME = 255
 _ITEM = re.compile(r"(?:\[[^\[\]\n]*+\]|[^,;\s])++")
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
 _RANGE = re.compile(r"([0-9]{1,12})(?:\s*-\s*([0-9]{1,12}))?")
-
-
-def chosen(patterns: Iterable[str], names: Collection[str], groups: Mapping[str, Iterable[str]]) -> set[str]:
-    """The hosts that --limit means: groups, names, ranges and shell patterns. Each must match something."""
-
-    def matching(pattern: str) -> Iterable[str]:
-        if pattern == "all" or pattern in groups:
-            return list(groups.get(pattern, names))
-        if pattern in names or not re.search(r"[*?\[]", pattern):
-            return [pattern] * (pattern in names)
-        return fnmatch.filter(names, pattern)
-
-    hosts: set[str] = set()
-    for pattern in patterns:
-        found: dict[str, Iterable[str]] = {}
-        with suppress(ValueError):
-            found = {item: matching(item) for item in expand(pattern)}
-        if not any(found.values()):  # no list of hosts, but perhaps a shell pattern such as gpu0[13]
-            found = {pattern: matching(pattern)}
-        for item, matches in found.items():
-            if not matches:
-                raise LookupError(f"--limit {item} matches no host or group")
-            hosts.update(matches)
-    return hosts
 
 
 def expand(text: str, room: int = MAX_HOSTS) -> Iterator[str]:

@@ -12,6 +12,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import msgspec
 from msgspec import Meta, Struct
 
+from profready.model import DEFAULT_TIMEOUT
+
 PREFIX = "profready_"
 
 Name = Annotated[
@@ -24,6 +26,7 @@ Version = Annotated[
     str, Meta(pattern=r"^(auto|20\d\d(\.\d+){0,3})\Z", description="`auto` or the start of a version, such as 2024.5")
 ]
 Level = Annotated[int, Meta(ge=-1, le=4, description="a whole number from -1 to 4")]
+Seconds = Annotated[int, Meta(ge=2, le=86400, description="a whole number of seconds from 2 to 86400")]
 Switch = Annotated[bool, Meta(description="true or false")]
 
 
@@ -64,6 +67,7 @@ class Policy(Struct, frozen=True, omit_defaults=True):
     templates: LocalPath | None = None
     releases: LocalPath | None = None
     skip: Waivers = {}
+    timeout: Seconds = DEFAULT_TIMEOUT
     stated: frozenset[str] = frozenset()  # only a key that the inventory sets overrides a deliberate restriction
     new_node: bool = False  # configure for a GPU and a driver that are not there yet
 

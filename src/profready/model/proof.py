@@ -7,7 +7,7 @@ from msgspec import Struct
 from profready.model.finding import Exit
 
 
-class Verdict(StrEnum):
+class ProofStatus(StrEnum):
     """The worst first."""
 
     UNKNOWN = "unknown"
@@ -17,7 +17,7 @@ class Verdict(StrEnum):
 
     @property
     def exit(self) -> Exit:
-        return {Verdict.UNKNOWN: Exit.TROUBLE, Verdict.FAILED: Exit.NOT_READY}.get(self, Exit.READY)
+        return {ProofStatus.UNKNOWN: Exit.TROUBLE, ProofStatus.FAILED: Exit.NOT_READY}.get(self, Exit.READY)
 
 
 class Reason(Struct, frozen=True):
@@ -31,7 +31,7 @@ class Reason(Struct, frozen=True):
 
 class Proof(Struct, frozen=True):
     capability: str
-    status: Verdict
+    status: ProofStatus
     summary: str
     detail: str | None = None  # what is particular to this run: a count, or the line that names the failure
     tool: str | None = None

@@ -1,17 +1,19 @@
-"""What hosts send back: records of the form KEY NUL VALUE NEWLINE.
+"""What hosts send back: records of the form KEY NUL VALUE NUL.
 
-A key may hold anything but NUL and a value anything but a newline. So `grep -HZ` and `find -printf` write
-records by themselves, and no file name or content can pass for another record.
+`grep -zHZ` and `find -printf` write these by themselves, and since neither part can hold a NUL, no file name or
+content can pass for another record. There are three kinds:
+
+    /PATH                N:TEXT, where N counts the pieces between the file's own NULs
+    node /PATH           what lstat says of it
+    output NAME SUBJECT  an exit status, a newline, and a program's output
 """
 
-import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from profready.model.text import decode
+from profready.model.text import decode, encode
 
 KILLED = 137  # the status of a program that ran out of its time
-
-_RECORD = re.compile("([^\0]*)\0([^\n]*)\n")
 
 
 class Output(NamedTuple):
@@ -22,20 +24,23 @@ class Output(NamedTuple):
 
 
 def records(stream: bytes) -> list[tuple[str, str]]:
-    """A record that was cut off is left out, and not searched: each of its characters would start a search anew."""
-    text = decode(stream)
-    last_value = text.rfind("\0", 0, text.rfind("\n") + 1)
-    return _RECORD.findall(text, 0, text.find("\n", last_value) + 1) if last_value >= 0 else []
+    """A last record that was cut off is left out."""
+    *parts, _ = decode(stream).split("\0")
+    return list(zip(parts[::2], parts[1::2], strict=False))
+
+
+def as_stream(pairs: Iterable[tuple[str, str]]) -> bytes:
+    return encode("".join(f"{key}\0{value}\0" for key, value in pairs))
 
 
 def output(key: str, value: str) -> tuple[str, str, Output]:
-    """The name, subject and Output of a record that the shell's `say` wrote."""
-    head, _, text = key.partition("\n")
-    name, _, subject = head.removeprefix("say ").partition(" ")
-    return name, subject, Output(int(value), text)
+    """The name, subject and Output in an `output` record."""
+    _, name, subject = key.split(" ", 2)
+    status, _, text = value.partition("\n")
+    return name, subject, Output(int(status), text)
 
 
 def outputs(stream: bytes, name: str) -> dict[str, Output]:
-    """All that was said under `name`, by subject."""
-    said = (output(key, value) for key, value in records(stream) if key.startswith(f"say {name} "))
-    return {subject: result for _, subject, result in said}
+    """Those of one name, by subject."""
+    found = (output(key, value) for key, value in records(stream) if key.startswith(f"output {name} "))
+    return {subject: result for _, subject, result in found}

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from profready.model.script import Script
 from profready.model.snapshot import Snapshot
 
 Command = tuple[str, ...]
@@ -12,7 +13,8 @@ Command = tuple[str, ...]
 class State(Struct, frozen=True, tag_field="kind", tag=str.lower):
     """One way that one thing on a host can be. Journals store these: keep each class's name and fields."""
 
-    script: ClassVar[str]  # the file in remote/shell/steps that holds its shell functions
+    script: ClassVar[Script]  # holds its shell functions
+    is_live: ClassVar[bool] = False  # it is the running system's, and does not last a boot
     seconds: ClassVar[int] = 30  # the longest that bringing it about may take
     journalled: ClassVar[bool] = True  # else its check's `undo_more` takes it back
 

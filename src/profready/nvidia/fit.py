@@ -163,7 +163,7 @@ def _fits(build: Build, platform: Platform, releases: Releases, cuda: str | None
     if _named(_EDITION_WORDS, build.target) == "tegra":
         yield _skew(build, Level.WRONG, "it is the Tegra build, and this host needs the Arm server (SBSA) one")
     if cuda:
-        yield _driver_fit(build, releases, cuda)
+        yield _driver_fit(build, platform, releases, cuda)
     elif _has_driver(platform):
         yield Fit(Level.DOUBTFUL, "the driver's CUDA version is not known")
     else:
@@ -188,7 +188,7 @@ def _board_fits(build: Build, platform: Platform, releases: Releases, cuda: str 
     else:
         yield Fit(Level.DOUBTFUL, f"which {build.tool} belongs to {_release_name(platform)} is not known")
     if cuda := (board.cuda if board and board.cuda else cuda):
-        yield _driver_fit(build, releases, cuda)
+        yield _driver_fit(build, platform, releases, cuda)
     yield from _gpu_fits(build, platform, releases)
 
 
@@ -201,31 +201,35 @@ def _stranger_fit(build: Build, board: Board, releases: Releases) -> Fit:
     return _skew(build, level, f"it is {'older' if older else 'newer'} than {own}, which comes with {board.name}")
 
 
-def _driver_fit(build: Build, releases: Releases, cuda: str) -> Fit:
+def _driver_fit(build: Build, platform: Platform, releases: Releases, cuda: str) -> Fit:
     made, driver = _made_for(build, releases), _cuda_key(cuda)
-    theirs = f"the driver's CUDA {cuda}"
+    of_driver = f"the driver's CUDA {cuda}"
     if not made:
         oldest = min(_cuda_key(row.cuda) for row in releases.toolkit)
         if build.tool == "nsys" and oldest[:1] < driver[:1]:
-            return _skew(build, Level.WRONG, f"it predates CUDA {_dotted(oldest)}, a major version behind {theirs}")
-        return Fit(Level.DOUBTFUL, f"it is older than the release table, so its fit with {theirs} is not known")
+            return _skew(build, Level.WRONG, f"it predates CUDA {_dotted(oldest)}, a major version behind {of_driver}")
+        return Fit(Level.DOUBTFUL, f"it is older than the release table, so its fit with {of_driver} is not known")
     if made < driver and _beyond_table(build, releases):
-        return Fit(Level.DOUBTFUL, f"it is newer than the release table, so its fit with {theirs} is not known")
+        return Fit(Level.DOUBTFUL, f"it is newer than the release table, so its fit with {of_driver} is not known")
     if build.tool == "ncu":
         if made[:1] > driver[:1]:
             return _skew(build, Level.WRONG, f"it needs a CUDA {made[0]} driver, and this one has CUDA {cuda}")
         if made[:1] < driver[:1]:
-            return _skew(build, Level.DOUBTFUL, f"it is for CUDA {_dotted(made)}, a major version behind {theirs}")
-        return Fit(Level.RIGHT, f"it is for CUDA {_dotted(made)}, which suits {theirs}")
+            return _skew(build, Level.DOUBTFUL, f"it is for CUDA {_dotted(made)}, a major version behind {of_driver}")
+        return Fit(Level.RIGHT, f"it is for CUDA {_dotted(made)}, which suits {of_driver}")
     cupti = f"its CUPTI {_dotted(made)}"
     if made[:1] < driver[:1]:
-        return _skew(build, Level.WRONG, f"{cupti} is a major version behind {theirs}")
+        # One major behind, CUPTI is reported to record kernels on Linux, and none under WSL2.
+        is_one_behind = made[0] == driver[0] - 1
+        level = Level.DOUBTFUL if is_one_behind and platform.kind != "wsl2" else Level.WRONG
+        gap = "a major version" if is_one_behind else f"{driver[0] - made[0]} major versions"
+        return _skew(build, level, f"{cupti} is {gap} behind {of_driver}")
     if made < driver:
-        return _skew(build, Level.DOUBTFUL, f"{cupti} is a minor version behind {theirs}")
+        return _skew(build, Level.DOUBTFUL, f"{cupti} is a minor version behind {of_driver}")
     # nsys carries older CUPTIs too, so being ahead is no fault in itself.
     if (made[0] - 1,) > driver[:1]:
-        return _skew(build, Level.DOUBTFUL, f"{cupti} is more than one major version ahead of {theirs}")
-    return Fit(Level.RIGHT, f"{cupti} covers {theirs}")
+        return _skew(build, Level.DOUBTFUL, f"{cupti} is more than one major version ahead of {of_driver}")
+    return Fit(Level.RIGHT, f"{cupti} covers {of_driver}")
 
 
 def _gpu_fits(build: Build, platform: Platform, releases: Releases) -> Iterator[Fit]:

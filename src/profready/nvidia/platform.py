@@ -5,8 +5,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from profready.model.evidence import Evidence, Section
 from profready.model.files import Files
+from profready.model.script import Script
 from profready.nvidia.releases import Releases, load
+from profready.resources.files import READ as READ_FILES
 
 Kind = Literal["server", "jetson", "drive", "wsl2"]
 
@@ -27,6 +30,12 @@ _CONTAINER_MARKERS = ("/.dockerenv", "/run/.containerenv", "/.singularity.d", "/
 LIBCUDA = tuple(f"/usr/{lib}/libcuda.so.*" for lib in ("lib/*-linux-gnu", "lib/*-gnu/nvidia/*", "lib64", "lib"))
 READ: tuple[str, ...] = (*_OS_RELEASE, _KERNEL, _DRIVER, _COMPATIBLE, _L4T, _DRIVE_OS)
 STAT: tuple[str, ...] = (f"{_DRIVEWORKS}*", *_NVGPU_NODES, _WSL_LIBCUDA, *_CONTAINER_MARKERS, *LIBCUDA)
+_READ = Script.beside(__file__, "platform.sh", READ_FILES)
+EVIDENCE = Evidence(
+    READ,
+    STAT,
+    sections=(Section("files pci", _READ, "read_gpus", is_instant=True), Section("l4t", _READ, "read_l4t_package")),
+)
 
 _NVGPU_CHIPS = {"tegra124", "tegra210", "tegra186", "tegra194", "tegra234"}
 _DISPLAY_CLASS = "0x03"

@@ -1,23 +1,37 @@
 """The profilers and other programs that the probe found, and who can change them."""
 
-import functools
-import posixpath
 import re
 from collections.abc import Iterable
 
 from msgspec import Struct
 
-from profready.linux import ownership
+from profready.model.evidence import Evidence, Section
 from profready.model.files import Unread
+from profready.model.policy import Policy
+from profready.model.script import Script
 from profready.model.snapshot import Snapshot
+from profready.model.text import listed
 from profready.nvidia.fit import Build
 from profready.nvidia.releases import Tool, version_key
+from profready.resources import login, ownership, sudoers
 
 TOOLS: tuple[Tool, ...] = ("nsys", "ncu")
 _BANNERS = {
     "nsys": re.compile(r"Nsight Systems version (\d+(?:\.\d+){1,2})"),
     "ncu": re.compile(r"Nsight Compute.*?Version (\d+(?:\.\d+){1,2})", re.DOTALL),
 }
+_CANNOT_START = re.compile(r"error while loading shared|: version `.*' not found|\nexit 1(2[6-9]|[3-9]\d)$")
+
+
+def _where_to_search(policy: Policy) -> list[str]:
+    return [*login.arguments(), "\n".join(sudoers.GLOBS), (policy.conda or "").rstrip("/"), *policy.search_paths]
+
+
+_SEARCH = Script.beside(__file__, "search.sh", login.READ)
+_READ = Script.beside(__file__, "tools.sh", _SEARCH, sudoers.READ, ownership.READ)
+EVIDENCE = sudoers.EVIDENCE | Evidence(
+    stat=login.FILES, sections=(Section("tools", _READ, "read_tools", _where_to_search),)
+)
 
 
 class Profiler(Struct, frozen=True):
@@ -27,6 +41,7 @@ class Profiler(Struct, frozen=True):
     path: str
     beside: tuple[str, ...]  # the parts of an install that lie around it; none for a launcher script
     answer: str | None  # to --version, with "exit N" as its last line; None if it never gave one
+    importer_answers: tuple[str | None, ...] = ()  # the same, of each QdstrmImporter beside it
 
     @property
     def version(self) -> str | None:
@@ -39,7 +54,7 @@ class Profiler(Struct, frozen=True):
 
     @property
     def complaint(self) -> str:
-        return (self.answer or "").strip().partition("\n")[0][:200]
+        return _first_line(self.answer or "")
 
     @property
     def is_install(self) -> bool:
@@ -61,6 +76,16 @@ class Profiler(Struct, frozen=True):
         return any(part.endswith("/QdstrmImporter") for part in self.beside)
 
     @property
+    def importer_complaint(self) -> str | None:
+        """Why its importer does not start, as where a library that it needs is missing."""
+        if None in self.importer_answers:
+            raise Unread(f"there is no answer from the QdstrmImporter of {self.path}, so it may not start")
+        answers = [answer for answer in self.importer_answers if answer]
+        if answers and all(map(_CANNOT_START.search, answers)):
+            return _first_line(answers[0]).rpartition("QdstrmImporter: ")[2]
+        return None
+
+    @property
     def builds(self) -> list[Build]:
         """One for each target that it holds."""
         if self.version is None:
@@ -69,6 +94,10 @@ class Profiler(Struct, frozen=True):
             targets = [part.split("/")[-2] for part in self.beside if part.endswith("/ncu")]
             return [Build("ncu", self.version, target) for target in targets or [""]]
         return [Build("nsys", self.version, self.target, highest_cupti(self.beside))]
+
+
+def _first_line(answer: str) -> str:
+    return answer.strip().partition("\n")[0][:300]
 
 
 def is_crashed_by_lavapipe(nsys_version: str) -> bool:
@@ -81,45 +110,61 @@ def highest_cupti(paths: Iterable[str]) -> str | None:
 
 
 class Tools:
+    """A place that did not answer in time, such as a dead mount, costs only the questions that depend on it."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         snapshot.require("tools", "looking for the profilers")
-        self._chains = _chains(snapshot.value("chains"))
-        self.programs = _lines(snapshot, "programs")
-        self.condas = list(snapshot.said("conda"))
-        answers = snapshot.said("version")
+        self._snapshot = snapshot
+        self._ownership = ownership.Ownership(snapshot)
+        self.real, self.barrier = self._ownership.real, self._ownership.barrier
+        # One that was found after the search had been given up was never looked at.
+        self.programs = sorted(filter(self._ownership.knows, snapshot.outputs("program")))
+        by_real_path = {
+            self.real(program): tool for program in self.programs for tool in TOOLS if program.endswith(f"/{tool}")
+        }
         self.profilers = {
-            path: Profiler(
-                tool, path, tuple(filter(None, found.text.split("\n"))), answers[path].text if path in answers else None
-            )
-            for path, found in snapshot.said("profiler").items()
-            for tool in TOOLS
-            if any(program.endswith(f"/{tool}") and self.real(program) == path for program in self.programs)
+            path: self._profiler(by_real_path[path], path)
+            for path in sorted(snapshot.outputs("profiler"))
+            if path in by_real_path
         }
         # By the real path of an nsys that does not find it.
         self.stray_importers = {
             nsys.path: importer.text
-            for program, importer in snapshot.said("importer").items()
+            for program, importer in snapshot.outputs("importer").items()
             if program in self.programs and (nsys := self.profilers.get(self.real(program))) and not nsys.has_importer
         }
-        self._loose = [found.text for found in snapshot.said("loose").values()]
-        self._with_acl, self._links, self._scanned = (_lines(snapshot, name) for name in ("acls", "links", "scanned"))
-        self._without_acl = _lines(snapshot, "plain")
-        self._weaknesses: dict[str, str | None] = {}
+
+    def _profiler(self, tool: Tool, path: str) -> Profiler:
+        answers = {program: output.text for program, output in self._snapshot.outputs("version").items()}
+        beside = tuple(self._snapshot.lines("profiler", path))
+        importers = tuple(answers.get(part) for part in beside if part.endswith("/QdstrmImporter"))
+        return Profiler(tool, path, beside, answers.get(path), importers)
+
+    @property
+    def condas(self) -> list[str]:
+        self._require_finished("conda", "a shared conda")
+        return sorted(self._snapshot.outputs("conda"))
+
+    def require_whole_search(self) -> None:
+        """For a verdict that rests on there being no other profiler."""
+        self._require_finished("place", "profilers")
+
+    def _require_finished(self, kind: str, what: str) -> None:
+        if places := self._snapshot.unfinished(kind):
+            raise self._snapshot.timed_out(f"looking for {what} in {listed(places)}")
 
     def which(self, folders: Iterable[str], name: str) -> str | None:
         """As a shell or sudo looks a program up."""
-        return next((path for folder in folders if (path := f"{folder.rstrip('/')}/{name}") in self.programs), None)
-
-    def barrier(self, path: str) -> str | None:
-        """The first place on the way to this path that ordinary users cannot enter or run."""
-        return next((hop.path for hop in self._chain(path).hops if hop.permissions[8] not in "xt"), None)
+        for folder in (folder.rstrip("/") for folder in folders if folder.startswith("/")):
+            if f"{folder}/{name}" in self.programs:
+                return f"{folder}/{name}"
+            if not self._ownership.knows(folder) and self._snapshot.unfinished("place"):
+                raise self._snapshot.timed_out(f"looking for {name} in {folder}")
+        return None
 
     def is_hidden(self, program: str) -> bool:
         """Whether a closed folder keeps users from this name, whatever they may do with the program behind it."""
         return self.barrier(program) != self.barrier(self.real(program))
-
-    def real(self, path: str) -> str:
-        return self._chain(path).end
 
     def behind(self, path: str) -> Profiler:
         """The profiler that this program starts: itself, or for a launcher script the install of its version."""
@@ -132,49 +177,8 @@ class Tools:
         return next((install for install in same if install.is_install), profiler)
 
     def weakness(self, path: str) -> str | None:
-        """How someone other than root could change what is, or will be, at this path; None if no one can."""
-        if path not in self._weaknesses:
-            self._weaknesses[path] = self._weakness(path)
-        return self._weaknesses[path]
-
-    def _weakness(self, path: str) -> str | None:
-        chain = self._chain(path)
-        trees = [root for root in self._scanned if any(hop.path == root for hop in chain.hops)]
-        links = [link for link in self._links if any(_within(link, root) for root in trees)]
-        for way in (path, *links):
-            for hop in self._chain(way).hops:
-                # Root's own group may write where the probe looked for its members and for ACLs.
-                excused = hop.writer == "the group root" and (
-                    hop.path in self._without_acl or any(_within(hop.path, root) for root in trees)
-                )
-                if hop.writer and not excused and hop.path != "/dev/null":
-                    return f"{hop.writer} can write {hop.path}" + f", where {way} leads" * (way != path)
-        for loose in (*self._loose, *self._with_acl):
-            if any(_within(loose, root) for root in trees):
-                return f"someone other than root can write {loose}"
-        install = self.behind(path).path if chain.end in self.profilers else chain.end
-        return self.weakness(install) if install != chain.end else None
-
-    def _chain(self, path: str) -> ownership.Chain:
-        if chain := self._chains.get(path.rstrip("/")) or self._by_end.get(path):
-            return chain
-        raise Unread(f"cannot tell who may write {path}")
-
-    @functools.cached_property
-    def _by_end(self) -> dict[str, ownership.Chain]:
-        """The way to a real path is the part of any way to it that runs through its own parents."""
-        return {
-            chain.end: ownership.Chain(tuple(hop for hop in chain.hops if _within(chain.end, hop.path)))
-            for chain in self._chains.values()
-        }
-
-
-_chains = functools.lru_cache(maxsize=32)(ownership.chains)
-
-
-def _lines(snapshot: Snapshot, name: str) -> list[str]:
-    return [line for line in snapshot.value(name).split("\n") if line]
-
-
-def _within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(posixpath.join(folder, ""))
+        """How someone other than root could change what this path runs; None if no one can."""
+        weakness = self._ownership.weakness(path)
+        if weakness or self.real(path) not in self.profilers:
+            return weakness
+        return self._ownership.weakness(self.behind(path).path)

@@ -6,15 +6,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from profready.changes import journal
-from profready.checks import CHECKS, Look
+from profready.checks import CHECKS, Assessment
 from profready.model.evidence import Evidence
 from profready.model.files import Unread
 from profready.model.finding import Exit, Finding, HostReport, Status
 from profready.model.policy import PREFIX
-from profready.model.records import records
 from profready.model.snapshot import Snapshot, matcher
 from profready.reports.audit import Verdict, verdict
+from profready.resources import journal
 
 Happened = Literal["appeared", "changed", "went"]
 
@@ -38,12 +37,16 @@ class Comparison(Struct, frozen=True):
         return Exit.TROUBLE if self.error else Exit(self.state != "same")
 
 
-def compare(name: str, old: Look | HostReport | None, new: Look | HostReport | None) -> Comparison:
+def compare(name: str, old: Assessment | HostReport | None, new: Assessment | HostReport | None) -> Comparison:
     """A side is a report where it has only an error, and None where it lacks the host."""
-    errors = [f"in {side}, {seen.error}" for side, seen in (("OLD", old), ("NEW", new)) if isinstance(seen, HostReport)]
+    errors = [
+        f"in {side}, {assessment.error}"
+        for side, assessment in (("OLD", old), ("NEW", new))
+        if isinstance(assessment, HostReport)
+    ]
     if errors:
         return Comparison(name, "error", "; ".join(errors))
-    if not (isinstance(old, Look) and isinstance(new, Look)):
+    if not (isinstance(old, Assessment) and isinstance(new, Assessment)):
         return Comparison(name, "went" if old else "came")
     earlier = {finding.check: finding for finding in old.report.findings}
     if earlier.keys() != {finding.check for finding in new.report.findings}:
@@ -80,7 +83,9 @@ def _behind(old: Finding, new: Finding, files: dict[str, Happened]) -> dict[str,
 
 
 def _reads(evidence: Evidence, path: str) -> bool:
-    return matcher("\n".join([*evidence.read, *evidence.stat, *(glob for glob, _ in evidence.excerpts)]))(path)
+    return matcher(
+        "\n".join([*evidence.read, *evidence.stat, *evidence.links, *(glob for glob, _ in evidence.excerpts)])
+    )(path)
 
 
 def _changed_files(old: Snapshot, new: Snapshot) -> dict[str, Happened]:
@@ -105,8 +110,7 @@ def _excerpts(snapshot: Snapshot) -> dict[str, list[str]]:
 
 
 def _paths(snapshot: Snapshot) -> set[str]:
-    paths = (key.removeprefix("node ") for key, _ in records(snapshot.stream))
-    return {path for path in paths if path.startswith("/") and not path.startswith(journal.FOLDER)}
+    return {path for path in snapshot.paths() if not path.startswith(journal.FOLDER)}
 
 
 def _is_folder(path: str, *snapshots: Snapshot) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 LOCAL, PLACEHOLDER = "@local", "INVENTORY"
@@ -16,6 +16,7 @@ _VALUED = {
 }
 # Reports are passed around, so other data stays out: it may be a secret, and decides nothing.
 _REPEATABLE_DATA = re.compile(r"(profready_|ssh_)(?!\w*(password|kwargs))\w+=")
+_SECRET = re.compile("(?i)pass|secret|token|vault")
 # "On the host" is a container's host, which this run does not reach.
 _SUGGESTION = re.compile(
     rf"`profready (doctor --fix|doctor|audit|apply|activate|verify|rollback)(?: {PLACEHOLDER})?( [^`]+)?`"
@@ -26,12 +27,12 @@ _LOCAL_VERBS = {fleet: local for local, fleet in _FLEET_VERBS.items()}
 
 
 class Invocation(NamedTuple):
-    inventory: str = PLACEHOLDER
+    inventories: tuple[str, ...] = (PLACEHOLDER,)
     options: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, inventory: str | None, given: Mapping[str, Any]) -> "Invocation":
+    def of(cls, inventories: str | Sequence[str] | None, given: Mapping[str, Any]) -> "Invocation":
         """`given` has a command's parsed options, which we and pyinfra name alike."""
         options: list[str] = []
         for name, flag in _VALUED.items():
@@ -41,12 +42,19 @@ class Invocation(NamedTuple):
                     options += flag, str(value)
         if given.get("ssh_password_prompt"):
             options.append("--ssh-password-prompt")
-        if not inventory or inventory.startswith(("/dev/", "/proc/")):  # a pipe cannot be read twice
-            inventory = PLACEHOLDER
-        return cls(inventory, tuple(options), tuple(given.get("checks", ())))
+        for variables in given.get("extra_vars") or ():
+            options += "-e", "VARS" if _SECRET.search(variables) and not variables.startswith("@") else variables
+        sources = [inventories] if isinstance(inventories, str) else inventories or [PLACEHOLDER]
+        # A pipe cannot be read twice.
+        names = tuple(PLACEHOLDER if source.startswith(("/dev/", "/proc/")) else source for source in sources)
+        return cls(names, tuple(options), tuple(given.get("checks", ())))
+
+    @property
+    def is_local(self) -> bool:
+        return self.inventories == (LOCAL,)
 
     def command(self, verb: str) -> str:
-        if self.inventory == LOCAL and verb in _LOCAL_VERBS and set(self.options[::2]) <= {"--data"}:
+        if self.is_local and verb in _LOCAL_VERBS and set(self.options[::2]) <= {"--data"}:
             return shlex.join(["profready", *_LOCAL_VERBS[verb].split(), *self.options])
         return self._in_full(verb)
 
@@ -65,4 +73,4 @@ class Invocation(NamedTuple):
         return _SUGGESTION.sub(command, advice)
 
     def _in_full(self, verb: str) -> str:
-        return shlex.join(["profready", verb, self.inventory, *self.options])
+        return shlex.join(["profready", verb, *self.inventories, *self.options])

@@ -2,6 +2,7 @@
 
 import json
 import re
+from typing import Any
 
 from msgspec.structs import asdict
 
@@ -47,6 +48,12 @@ def _host(report: HostReport, audit: Audit) -> dict[str, object]:
         "findings": [described(finding, audit.invocation) for finding in report.findings],
         "outcomes": [{"check": each.check, "done": each.done, "detail": each.detail} for each in report.outcomes],
     }
+
+
+def as_data(finding: Finding, invocation: Invocation) -> dict[str, Any]:
+    """What a reader of the report gets."""
+    data: dict[str, Any] = json.loads(dumps(described(finding, invocation)))
+    return data
 
 
 def described(finding: Finding, invocation: Invocation) -> dict[str, object]:

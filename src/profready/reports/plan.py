@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from click import style
 
-from profready.changes import journal
 from profready.model.step import Fix, Step
 from profready.model.text import printable
 from profready.reports.invocation import Invocation
 from profready.reports.names import fold
+from profready.resources import journal
 
 
 def render(plans: Mapping[str, Sequence[Fix]], invocation: Invocation) -> str:

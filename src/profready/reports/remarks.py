@@ -28,7 +28,7 @@ def remarks_on(reports: Sequence[HostReport]) -> list[Remark]:
 
 
 def _odd_ones(reports: Sequence[HostReport]) -> Iterator[Remark]:
-    said = set()
+    remarked = set()
     for (group, _), members in _peers(reports).items():
         for fact in _COMPARED:
             hosts = _by_fact(members, fact)
@@ -37,8 +37,8 @@ def _odd_ones(reports: Sequence[HostReport]) -> Iterator[Remark]:
             if total < _SMALLEST_GROUP or len(hosts[usual]) < total * _MAJORITY:
                 continue
             for value, names in hosts.items():
-                if value != usual and (odd := (fact, *names)) not in said:
-                    said.add(odd)
+                if value != usual and (odd := (fact, *names)) not in remarked:
+                    remarked.add(odd)
                     others = counted(len(hosts[usual]), "host") + (f" in {group}" if group else "")
                     yield Remark("odd-one-out", f"{fact} is {value}, where {others} have {usual}", tuple(names))
 

@@ -10,7 +10,7 @@ from profready.model.finding import Exit, Finding, HostReport, Status
 from profready.model.text import counted, listed, printable
 from profready.reports import digest
 from profready.reports.audit import STATES, Audit, moment, needs_saying, problems_in
-from profready.reports.invocation import LOCAL, PLACEHOLDER, Invocation
+from profready.reports.invocation import PLACEHOLDER, Invocation
 from profready.reports.names import fold
 from profready.reports.remarks import Remark
 
@@ -35,10 +35,10 @@ def render(audit: Audit, verbose: bool = False) -> str:
     reports = audit.hosts
     alone = len(reports) == 1
     grouped = _grouped(reports)
-    said = [shared for shared in grouped if needs_saying(shared[0][1])]
+    telling = [shared for shared in grouped if needs_saying(shared[0][1])]
     blocks = [
         *outcomes(reports),
-        *("\n".join(_entry(shared, alone)) for shared in said),
+        *("\n".join(_entry(shared, alone)) for shared in telling),
         *("\n".join(_remark(remark)) for remark in audit.remarks),
     ]
     if alone:
@@ -50,7 +50,7 @@ def render(audit: Audit, verbose: bool = False) -> str:
     if audit.taken:
         ending += f"\nFrom {counted(len(audit.taken), 'snapshot')}, taken {_days(audit.taken.values())}."
     whole = "\n\n".join(filter(None, [*blocks, ending])) + "\n"
-    if audit.invocation.inventory == PLACEHOLDER and PLACEHOLDER in whole:
+    if PLACEHOLDER in audit.invocation.inventories and PLACEHOLDER in whole:
         whole += f"In place of {PLACEHOLDER}, put the file or the list that names these hosts.\n"
     return whole
 
@@ -89,14 +89,14 @@ def _conclusion(reports: Sequence[HostReport], invocation: Invocation) -> str:
     """The verdict, how far it reaches, and the next command."""
     findings = [finding for report in reports for finding in report.findings]
     checks = list(dict.fromkeys(finding.check for finding in findings))
-    said = [tally(reports)]
+    sentences = [tally(reports)]
     if 0 < len(checks) < len(CHECKS):
-        said.append(f"Only {listed(checks)} {'was' if len(checks) == 1 else 'were'} checked.")
+        sentences.append(f"Only {listed(checks)} {'was' if len(checks) == 1 else 'were'} checked.")
     if any(finding.status is Status.DRIFT for finding in findings):
-        said.append(f"To fix the drift, run: {_bold(invocation.fix)}")
-    elif invocation.inventory == LOCAL and {finding.status for finding in findings} == {Status.SKIPPED}:
-        said.append(f"To check another machine, run: {_bold('profready audit HOSTNAME')}")
-    return " ".join(said)
+        sentences.append(f"To fix the drift, run: {_bold(invocation.fix)}")
+    elif invocation.is_local and {finding.status for finding in findings} == {Status.SKIPPED}:
+        sentences.append(f"To check another machine, run: {_bold('profready audit HOSTNAME')}")
+    return " ".join(sentences)
 
 
 def tally(reports: Sequence[HostReport]) -> str:

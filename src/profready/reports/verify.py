@@ -8,13 +8,18 @@ from click import style
 from msgspec.structs import replace
 
 from profready.model.finding import Exit
-from profready.model.proof import Proof, Verdict, Verification
+from profready.model.proof import Proof, ProofStatus, Verification
 from profready.model.text import counted, listed, printable
 from profready.reports.invocation import Invocation
 from profready.reports.json import FORMAT, dumps
 from profready.reports.names import fold
 
-_COLOURS = {Verdict.UNKNOWN: "red", Verdict.FAILED: "red", Verdict.PASSED: "green", Verdict.SKIPPED: "bright_black"}
+_COLOURS = {
+    ProofStatus.UNKNOWN: "red",
+    ProofStatus.FAILED: "red",
+    ProofStatus.PASSED: "green",
+    ProofStatus.SKIPPED: "bright_black",
+}
 _ENDINGS = {Exit.READY: "passed", Exit.NOT_READY: "failed", Exit.TROUBLE: "could not be verified"}
 _NOTHING = "had nothing to verify"
 
@@ -40,7 +45,7 @@ def as_text(hosts: Sequence[Verification], invocation: Invocation) -> str:
         for proof in host.results:
             causes = tuple((cause.id, cause.finding) for cause in proof.causes)
             results[proof.status, proof.capability, proof.summary, causes][host.name] = proof
-    entries = sorted(results.values(), key=lambda shared: list(Verdict).index(next(iter(shared.values())).status))
+    entries = sorted(results.values(), key=lambda shared: list(ProofStatus).index(next(iter(shared.values())).status))
     blocks = [
         [f"{style(printable(fold(names)), bold=True)}: {printable(said)}" for said, names in headings.items()],
         [line for shared in entries for line in _entry(shared, len(hosts) == 1)],
@@ -53,7 +58,7 @@ def as_text(hosts: Sequence[Verification], invocation: Invocation) -> str:
 
 def _entry(shared: dict[str, Proof], alone: bool) -> Iterator[str]:
     name, proof = next(iter(shared.items()))
-    passed = proof.status is Verdict.PASSED
+    passed = proof.status is ProofStatus.PASSED
     label = style(f"{proof.status:<8}", fg=_COLOURS[proof.status], bold=True)
     summary = f"{proof.summary} ({proof.detail})" if passed and alone else proof.summary
     yield f"{label} {style(proof.capability, bold=True)}: {printable(summary)}"
@@ -71,7 +76,7 @@ def _entry(shared: dict[str, Proof], alone: bool) -> Iterator[str]:
 
 def _tally(hosts: Sequence[Verification]) -> str:
     endings = Counter(
-        _NOTHING if {proof.status for proof in host.results} == {Verdict.SKIPPED} else _ENDINGS[host.exit]
+        _NOTHING if {proof.status for proof in host.results} == {ProofStatus.SKIPPED} else _ENDINGS[host.exit]
         for host in hosts
     )
     return listed([f"{counted(number, 'host')} {ending}" for ending, number in endings.items()]) + "."

@@ -9,19 +9,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from profready.checks import CHECKS, Job, Look, judge
+from profready.checks import CHECKS, Assessment, Job, judge
+from profready.engine import probe
 from profready.model.finding import HostReport
 from profready.model.policy import PREFIX, Policy, parse_policy
 from profready.model.snapshot import BadSnapshot, Snapshot
+from profready.model.target import Target
 from profready.model.text import listed
-from profready.remote import probe
 from profready.snapshots import snapshot_file
 from profready.snapshots.snapshot_file import Header
 
 DEFAULT_MAX_AGE = 24 * 3600
 
 
-class Entry(NamedTuple):
+class SavedHost(NamedTuple):
     """A host's file, as far as its header tells."""
 
     path: Path
@@ -33,25 +34,27 @@ class Entry(NamedTuple):
         return self.header.groups if self.header else ()
 
 
-def index(source: Path) -> dict[str, Entry]:
+def index(source: Path) -> dict[str, SavedHost]:
     """By host. `source` is a folder, or one host's file."""
     paths = [source]
     if source.is_dir():
         paths = [path for path in sorted(source.iterdir()) if path.name[0] != "." and snapshot_file.is_snapshot(path)]
-    entries: dict[str, Entry] = {}
+    entries: dict[str, SavedHost] = {}
     for path in paths:
         try:
             header = snapshot_file.read_header(path)
-            name, entry = header.name, Entry(path, header)
+            name, entry = header.name, SavedHost(path, header)
         except BadSnapshot as error:
-            name, entry = snapshot_file.host_of(path), Entry(path, None, str(error))
+            name, entry = snapshot_file.host_of(path), SavedHost(path, None, str(error))
         if other := entries.get(name):
-            entry = Entry(path, None, f"both {other.path.name} and {path.name} are snapshots of it; remove one")
+            entry = SavedHost(path, None, f"both {other.path.name} and {path.name} are snapshots of it; remove one")
         entries[name] = entry
     return entries
 
 
-def without_stale(entries: dict[str, Entry], max_age: float | None, as_record: bool = False) -> dict[str, Entry]:
+def without_stale(
+    entries: dict[str, SavedHost], max_age: float | None, as_record: bool = False
+) -> dict[str, SavedHost]:
     """Gives each stale entry an error.
 
     What `--save` wrote is the record of a run, which stays readable: unless an age is given, it is stale only
@@ -60,7 +63,7 @@ def without_stale(entries: dict[str, Entry], max_age: float | None, as_record: b
     now = time.time()
     newest = max((entry.header.time for entry in entries.values() if entry.header), default=now)
 
-    def checked(entry: Entry) -> Entry:
+    def checked(entry: SavedHost) -> SavedHost:
         if not entry.header:
             return entry
         by_clock = max_age is not None or (entry.header.by_node and not as_record)
@@ -93,9 +96,11 @@ def _by_first_label(names: set[str]) -> dict[str, list[str]]:
     return labelled
 
 
-def look(name: str, entry: Entry, checks: tuple[str, ...] = (), job: Job | None = None) -> Look | HostReport:
+def assess(
+    name: str, entry: SavedHost, checks: tuple[str, ...] = (), job: Job | None = None
+) -> Assessment | HostReport:
     """Under the snapshot's own policy, or the inventory's `job`. A host that cannot be judged gets its error."""
-    groups = job.groups if job else entry.groups
+    groups = job.target.groups if job else entry.groups
     if entry.error:
         return HostReport(name, entry.error, groups=groups)
     try:
@@ -109,7 +114,7 @@ def look(name: str, entry: Entry, checks: tuple[str, ...] = (), job: Job | None 
         if header.checks and (lacking := [check for check in checks if check not in header.checks]):
             raise BadSnapshot(f"the snapshot was taken without {listed(lacking)}")
         checks = checks or tuple(check for check in CHECKS if check in header.checks) or tuple(CHECKS)
-        return judge(Job(name, job.policy if job else policy, groups, checks), Snapshot(stream))
+        return judge(Job(Target(name, groups=groups), job.policy if job else policy, checks), Snapshot(stream))
     except ValueError as error:
         return HostReport(name, str(error), groups=groups)
     except Exception as error:  # one host's trouble must not hide the others
@@ -130,13 +135,13 @@ def ignored_keys(header: Header) -> Iterator[str]:
 def _require_same_evidence(saved: Policy, wanted: Policy) -> None:
     """Some keys tell the probe where to look, and what it did not look for would pass for absent."""
 
-    def script(policy: Policy) -> str:
-        return probe.script((), replace(policy, releases=None), 1)
+    def places(policy: Policy) -> object:
+        return probe.arguments(tuple(CHECKS), replace(policy, releases=None))
 
-    if saved != wanted and (had := script(saved)) != script(wanted):
+    if saved != wanted and (had := places(saved)) != places(wanted):
         keys = [
             PREFIX + key
             for key in sorted(saved.stated | wanted.stated)
-            if script(replace(saved, **{key: getattr(wanted, key)})) != had
+            if places(replace(saved, **{key: getattr(wanted, key)})) != had
         ]
         raise BadSnapshot(f"the snapshot was not taken with the inventory's {listed(keys)}; take it again")

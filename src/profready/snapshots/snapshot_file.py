@@ -16,28 +16,30 @@ from msgspec import Meta, Struct
 
 from profready import atomic
 from profready.checks import CHECKS, Job
+from profready.model import snapshot
 from profready.model.policy import PREFIX, Policy
-from profready.model.snapshot import BadSnapshot
+from profready.model.snapshot import HIDDEN, BadSnapshot
 from profready.model.text import encode
+from profready.snapshots import format_1
 
 MAGIC = "profready snapshot "
-FORMAT = 1
+FORMAT = snapshot.FORMAT
 END_MARK = "end of profready snapshot"
 SUFFIX = ".snapshot"
 MAX_BYTES = 17 << 20  # all that a connection takes from a host, and the longest header
 _MAX_HEADER = 1 << 20
 _MAX_STEM = 200
 _ENDING = f"\0\n{END_MARK}\n".encode()
+_FIRST_LINES = {f"{MAGIC}{version}\n": version for version in range(1, FORMAT + 1)}
 _CUT_SHORT = "the snapshot is cut short: its end mark is missing"
 
-# Python and `sed -E` read these alike. What follows the first group is hidden.
-SECRETS = (
-    r"""((secret|password|passphrase|token|_key|psk) *= *["']?)[!#-&(-+.-~-]+""",
-    r"""((SECRET|PASSWORD|TOKEN|_KEY)=["']?)[!#-&(-+.0-~-][!#-&(-+.-~-]*""",  # not a path, as in a Cmnd_Alias
-    r"^(/etc/group[^:0-9][0-9]+:[!-9;-~]+:)[!-9;-~]{2,}",
-)
-HIDDEN = r"\1HIDDEN"
-_SECRETS = [re.compile(pattern.encode(), re.MULTILINE) for pattern in SECRETS]
+# Patterns and their replacements. Python and `sed -E` read these alike.
+SECRETS = {
+    r"""((secret|password|passphrase|token|_key|psk) *= *["']?)[!#-&(-+.-~-]+""": rf"\1{HIDDEN}",
+    r"""((SECRET|PASSWORD|TOKEN|_KEY)=["']?)[!#-&(-+.0-~-][!#-&(-+.-~-]*""": rf"\1{HIDDEN}",  # not an alias's path
+    r":[!-9;-~]{13,}(:[0-9]+:[!-9;-~]*)$": rf":{HIDDEN}\1",  # a password's hash in /etc/group
+}
+_SECRETS = [(re.compile(pattern.encode(), re.MULTILINE), hidden.encode()) for pattern, hidden in SECRETS.items()]
 
 
 class Header(Struct, frozen=True):
@@ -52,16 +54,16 @@ class Header(Struct, frozen=True):
 
 def header_for(job: Job, time: int) -> Header:
     checks = () if job.checks == tuple(CHECKS) else job.checks
-    return Header(job.name, time, _stated_keys(job.policy), job.groups, checks)
+    return Header(job.name, time, _stated_keys(job.policy), job.target.groups, checks)
 
 
 def _stated_keys(policy: Policy) -> dict[str, Any]:
-    return {PREFIX + key: msgspec.to_builtins(getattr(policy, key)) for key in sorted(policy.stated)}
+    return {PREFIX + key: msgspec.to_builtins(getattr(policy, key)) for key in sorted(policy.stated - {"timeout"})}
 
 
 def _hide_secrets(stream: bytes) -> bytes:
-    for secret in _SECRETS:
-        stream = secret.sub(HIDDEN.encode(), stream)
+    for secret, hidden in _SECRETS:
+        stream = secret.sub(hidden, stream)
     return stream
 
 
@@ -97,15 +99,16 @@ def is_snapshot(path: Path) -> bool:
 
 def read_header(path: Path) -> Header:
     with _opened(path) as file:
-        return _header(file)
+        return _header(file)[1]
 
 
 def read(path: Path) -> tuple[Header, bytes]:
     with _opened(path) as file:
-        header, rest = _header(file), file.read(MAX_BYTES)
+        (version, header), rest = _header(file), file.read(MAX_BYTES)
     if not rest.endswith(_ENDING):
         raise BadSnapshot(_CUT_SHORT)
-    return header, rest.removesuffix(_ENDING)
+    stream = rest.removesuffix(_ENDING)
+    return header, format_1.upgraded(stream) if version == 1 else stream
 
 
 @contextmanager
@@ -123,21 +126,21 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         raise BadSnapshot(f"cannot read the snapshot: {error.strerror}") from None
 
 
-def _header(file: BinaryIO) -> Header:
+def _header(file: BinaryIO) -> tuple[int, Header]:
     first = file.readline(64).decode(errors="replace")
-    if first != f"{MAGIC}{FORMAT}\n":
+    if first not in _FIRST_LINES:
         raise BadSnapshot(_what_else(first))
     line = file.readline(_MAX_HEADER)
     if not line.endswith(b"\n") and len(line) < _MAX_HEADER:
         raise BadSnapshot(_CUT_SHORT)
     try:
-        return msgspec.convert(json.loads(line), Header)
+        return _FIRST_LINES[first], msgspec.convert(json.loads(line), Header)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise BadSnapshot(f"the snapshot's header is damaged: {error}") from None
 
 
 def _what_else(first_line: str) -> str:
-    if f"{MAGIC}{FORMAT}".startswith(first_line):
+    if any(line.startswith(first_line) for line in _FIRST_LINES):
         return _CUT_SHORT
     if version := re.fullmatch(rf"{MAGIC}(\d+)\n", first_line):
         return f"the snapshot has format {version[1]}; upgrade profready to read it"

@@ -1,13 +1,16 @@
 """The probe as a script of its own, for a cluster's engine to run on each node."""
 
 import json
+import shlex
 
 import msgspec
 
 from profready.checks import Job
-from profready.remote import probe, scripts
+from profready.engine import probe
+from profready.model.script import Script, compact
 from profready.snapshots import snapshot_file
 
+SCRIPT = Script.beside(__file__, "standalone.sh")
 _HEADING = """#!/bin/sh
 # Made by `profready probe-script`. Run it as root:  SCRIPT [FOLDER [NAME]]
 # It writes FOLDER/NAME.snapshot for `profready audit --from FOLDER`, and changes nothing else.
@@ -17,12 +20,12 @@ _HEADING = """#!/bin/sh
 def script(job: Job, into: str) -> str:
     header = msgspec.structs.asdict(snapshot_file.header_for(job, 0)) | {"by_node": True}
     del header["name"], header["time"]  # the node knows these
-    settings = scripts.assign(
-        into=into,
-        first_line=f"{snapshot_file.MAGIC}{snapshot_file.FORMAT}",
-        fields=json.dumps(header).removeprefix("{"),
-        end_mark=snapshot_file.END_MARK,
-        hide_secrets=(f"s%{secret}%{snapshot_file.HIDDEN}%g" for secret in snapshot_file.SECRETS),
-        probe=probe.script(job.checks, job.policy, job.probe_seconds),
+    arguments = (
+        probe.script(job.checks, job.policy),
+        f"{snapshot_file.MAGIC}{snapshot_file.FORMAT}",
+        json.dumps(header).removeprefix("{"),
+        snapshot_file.END_MARK,
+        "\n".join(f"s%{secret}%{hidden}%g" for secret, hidden in snapshot_file.SECRETS.items()),
+        into,
     )
-    return _HEADING + settings + scripts.load("standalone")
+    return f'{_HEADING}{compact(SCRIPT)}save_snapshot {shlex.join(arguments)} "$@"\n'

@@ -6,12 +6,12 @@ node opens them to its readers, at once.
 
 from msgspec.structs import replace
 
-from profready.changes import timer
-from profready.checks.counters import boot_images, elsewhere, grants, option
-from profready.checks.shared.check import Check
+from profready.checks.counters import boot_images, grants, option, unmanaged
+from profready.checks.shared.check import Check, DriverOption
 from profready.checks.shared.machine import Machine
 from profready.model.finding import Finding, Status
-from profready.nvidia import nodes
+from profready.model.step import Step
+from profready.resources import capabilities, reload, slurm
 
 # What can be done now comes first: a reload must not hide behind something that takes a person.
 _URGENCY = (Status.DRIFT, Status.UNKNOWN, Status.PENDING, Status.MANUAL, Status.OK)
@@ -21,14 +21,14 @@ _DRAINED = "an activation has drained the Slurm node, and not resumed it"
 def judge(machine: Machine) -> Finding:
     if not (machine.platform.has_gpu or machine.policy.new_node):
         return Finding(Status.SKIPPED, "no NVIDIA GPU")
-    if finding := elsewhere.judge(machine):
+    if finding := unmanaged.judge(machine):
         return finding
     parts = _for_everyone(machine) if option.wants_open(machine) else _for_few(machine)
     findings = [part for part in (*parts, _outdated_timer(machine), _stray_drain(machine)) if part]
     first = min(findings, key=lambda finding: _URGENCY.index(finding.status))
     steps = (step for finding in findings for step in finding.steps)
     remark = next(filter(None, (finding.remark for finding in findings)), None)
-    if timer.has_stray_drain(machine.snapshot) and first.source != timer.DRAIN_NOTE:
+    if reload.has_stray_drain(machine.snapshot) and first.source != slurm.DRAIN_NOTE:
         first = replace(first, summary=f"{first.summary}; {_DRAINED}")
     return replace(first, steps=tuple(dict.fromkeys(steps)), remark=remark)
 
@@ -42,7 +42,7 @@ def _for_few(machine: Machine) -> list[Finding | None]:
 def _for_everyone(machine: Machine) -> list[Finding | None]:
     """Either way in will do, or one for now and the other after a boot."""
     by_option = option.judge(machine)
-    if option.stops_the_driver(machine) or not nodes.capabilities(machine.snapshot):
+    if option.stops_the_driver(machine) or not capabilities.offered(machine.snapshot):
         return [by_option, grants.outdated(machine)]
     by_nodes = grants.judge(machine)
     if option.is_restricted_on_purpose(machine):
@@ -64,17 +64,23 @@ def _for_everyone(machine: Machine) -> list[Finding | None]:
 
 
 def _outdated_timer(machine: Machine) -> Finding | None:
-    if timer.waits_to_open(machine.snapshot) in (None, option.wants_open(machine)):
+    if reload.waits_to_open(machine.snapshot) in (None, option.wants_open(machine)):
         return None
     summary = "a timer waits to reload the driver for an earlier policy"
-    return Finding(Status.DRIFT, summary, timer.SERVICE, steps=machine.steps(*timer.GONE))
+    return Finding(Status.DRIFT, summary, reload.SERVICE, steps=machine.steps(*reload.GONE))
 
 
 def _stray_drain(machine: Machine) -> Finding | None:
     """It is lifted just when the activation would have: once the driver is up with the right option."""
-    if timer.has_stray_drain(machine.snapshot) and option.live_open(machine.snapshot) == option.wants_open(machine):
-        return Finding(Status.DRIFT, _DRAINED, timer.DRAIN_NOTE, steps=machine.steps(timer.Drain(False)))
+    if reload.has_stray_drain(machine.snapshot) and option.live_open(machine.snapshot) == option.wants_open(machine):
+        return Finding(Status.DRIFT, _DRAINED, slurm.DRAIN_NOTE, steps=machine.steps(slurm.Drain(False)))
     return None
+
+
+def leftovers(machine: Machine) -> tuple[Step, ...]:
+    if reload.has_stray_drain(machine.snapshot) and option.live_open(machine.snapshot) is not None:
+        return machine.steps(slurm.Drain(False))
+    return ()
 
 
 CHECK = Check(
@@ -82,11 +88,15 @@ CHECK = Check(
     order=20,
     holds="the users that the policy names can read GPU performance counters, now and after a boot",
     rationale="The driver keeps its counters for root, so ncu and nsys's GPU metrics fail with ERR_NVGPUCTRPERM.",
-    evidence=option.EVIDENCE | grants.EVIDENCE | elsewhere.EVIDENCE | timer.EVIDENCE | boot_images.EVIDENCE,
+    evidence=option.EVIDENCE | grants.EVIDENCE | unmanaged.EVIDENCE | reload.EVIDENCE | boot_images.EVIDENCE,
     judge=judge,
     after_rollback=(
         "A driver that was loaded with the option keeps it until the host reboots, "
         "or until `profready activate INVENTORY --data profready_counters=admin`."
     ),
     undo_more=boot_images.undo,
+    leftovers=leftovers,
+    driver_option=DriverOption(option.wants_open, lambda machine: option.live_open(machine.snapshot)),
+    bears_on=("gpu-counter",),
+    before_driver=True,
 )

@@ -2,14 +2,13 @@
 
 from contextlib import suppress
 
-from profready.changes import images
-from profready.changes.paths import Absent, File, writes
 from profready.checks.counters.setting import DROP_IN, opens, setting
 from profready.checks.shared.machine import Machine
-from profready.linux import initramfs
-from profready.linux.initramfs import Image
 from profready.model.files import Unread
 from profready.model.step import Fix, State, Step
+from profready.resources import initramfs
+from profready.resources.files import Absent, File, writes
+from profready.resources.initramfs import Image, states
 
 DRACUT_DROP_IN = "/etc/dracut.conf.d/zz-profready.conf"
 EVIDENCE = writes(DRACUT_DROP_IN) | initramfs.EVIDENCE
@@ -20,8 +19,7 @@ def stale(machine: Machine, want_open: bool) -> list[Image]:
     found = []
     for image in initramfs.images(machine.snapshot):
         with suppress(Unread):
-            inside = initramfs.inside(machine.snapshot, image.path)
-            if image.may_boot and any(opens(setting(inside, name)) != want_open for name in inside.driver_names):
+            if image.may_boot and (not want_open) in _boots_open(machine, image):
                 found.append(image)
     return found
 
@@ -30,7 +28,13 @@ def require_all(machine: Machine) -> None:
     initramfs.require_all(machine.snapshot)
     for image in initramfs.images(machine.snapshot):
         if image.may_boot:
-            initramfs.inside(machine.snapshot, image.path)
+            _boots_open(machine, image)
+
+
+def _boots_open(machine: Machine, image: Image) -> list[bool]:
+    """For each name that the image may load the driver by."""
+    inside = initramfs.inside(machine.snapshot, image.path)
+    return [opens(setting(inside, name)) for name in inside.driver_names]
 
 
 def rebuilds(machine: Machine, outdated: list[Image], drop_in: State) -> tuple[Step, ...]:
@@ -43,14 +47,14 @@ def rebuilds(machine: Machine, outdated: list[Image], drop_in: State) -> tuple[S
         settings = [File(DRACUT_DROP_IN, machine.render("dracut.conf", drop_in=DROP_IN))]
     # An image that someone built with our option in it is no original to go back to.
     steps = (
-        images.rebuild(image, tool, DROP_IN, keep_original=image.is_ours or not _has_our_option(machine, image))
+        states.rebuild(image, tool, DROP_IN, keep_original=image.is_ours or not _has_our_option(machine, image))
         for image, tool in builders.items()
     )
     return *machine.steps(*settings), *steps
 
 
 def without_rebuilds(steps: tuple[Step, ...]) -> tuple[Step, ...]:
-    return tuple(step for step in steps if not isinstance(step.after, images.RebuiltImage))
+    return tuple(step for step in steps if not isinstance(step.after, states.RebuiltImage))
 
 
 def undo(machine: Machine, fix: Fix) -> Fix:
@@ -62,15 +66,15 @@ def undo(machine: Machine, fix: Fix) -> Fix:
     had_drop_in = any(step.changes and step.after == Absent(DROP_IN) for step in fix.steps)
     for image in initramfs.images(snapshot):
         if image.is_ours:
-            steps.append(images.restore(image))
+            steps.append(states.restore(image))
         elif had_drop_in and (gap := _why_unread(machine, image)):
             doubts.append(f"Rebuild {image.path} yourself if it was built since profready wrote the option: {gap}.")
         elif loses_drop_in and _has_our_option(machine, image):
             if tool := initramfs.builder(snapshot, image):
-                steps.append(images.rebuild(image, tool, DROP_IN, keep_original=False))
+                steps.append(states.rebuild(image, tool, DROP_IN, keep_original=False))
             else:
                 kept.append(image.path)
-    steps += machine.steps(images.KeptImages(False))
+    steps += machine.steps(states.KeptImages(False))
     return Fix(fix.check, tuple(steps), " ".join(doubts) or None, tuple(kept))
 
 

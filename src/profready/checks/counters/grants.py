@@ -1,23 +1,24 @@
 """Drivers from R610 let whoever can read a device node profile. A grant needs no reload, and is lost with each."""
 
-from profready.changes import accounts, capabilities
-from profready.changes.capabilities import Capability
-from profready.changes.paths import OUR_FOLDER, Absent, File, Folder, Link, writes
 from profready.checks.counters import option
 from profready.checks.shared.machine import Machine
 from profready.checks.shared.secure_path import unsafe_folder
+from profready.model import script
 from profready.model.finding import Finding, Status
 from profready.model.step import State, Step
 from profready.model.text import listed
-from profready.nvidia import nodes
-from profready.nvidia.nodes import EVERYONE, Reader
+from profready.resources import accounts, capabilities
+from profready.resources.capabilities import EVERYONE, Reader
+from profready.resources.capabilities.states import PROGRAM as SET_CAPABILITY
+from profready.resources.capabilities.states import Capability
+from profready.resources.files import OUR_FOLDER, Absent, File, Folder, Link, writes
 
 PROGRAM = f"{OUR_FOLDER}/set-capability"
 RULES = "/etc/udev/rules.d/zz-profready.rules"
 UNIT = "/etc/systemd/system/profready-counters.service"
 _ENABLED = "/etc/systemd/system/multi-user.target.wants/profready-counters.service"
 _OURS = (_ENABLED, UNIT, RULES, PROGRAM)
-EVIDENCE = nodes.EVIDENCE | accounts.EVIDENCE | writes(*_OURS, nodes.FOLDER)
+EVIDENCE = capabilities.EVIDENCE | accounts.EVIDENCE | writes(*_OURS, capabilities.FOLDER)
 
 
 def judge(machine: Machine) -> Finding | None:
@@ -25,7 +26,7 @@ def judge(machine: Machine) -> Finding | None:
     policy = machine.policy
     if policy.counters == "admin":
         return _too_wide(machine) or withdrawn(machine, "profready's grant is still in place, against the policy")
-    if not nodes.capabilities(machine.snapshot) and machine.platform.driver:
+    if not capabilities.offered(machine.snapshot) and machine.platform.driver:
         summary = "this driver cannot open the counters to a group alone; that takes R610 or later"
         advice = "Upgrade the driver, or set profready_counters to everyone or admin."
         return outdated(machine) or Finding(Status.MANUAL, summary, advice=advice, cause="counter-permission")
@@ -65,8 +66,8 @@ def _too_wide(machine: Machine) -> Finding | None:
     for path in _paths(machine).values():
         if extra := _readers(machine, path) - _audience(machine):
             summary = f"{_named(machine, path, extra)} can read the counters through a device node, against the policy"
-            if theirs := _their_boot_file(machine):
-                return Finding(Status.MANUAL, summary, theirs, "Take the grant out of that file, and apply again.")
+            if site_file := _site_boot_file(machine):
+                return Finding(Status.MANUAL, summary, site_file, "Take the grant out of that file, and apply again.")
             if machine.policy.counters == "admin":
                 return Finding(Status.DRIFT, summary, path, steps=_closing(machine))
             return _granting(machine, summary, path)
@@ -74,28 +75,28 @@ def _too_wide(machine: Machine) -> Finding | None:
 
 
 def _grant(machine: Machine) -> Finding:
-    policy, path = machine.policy, _paths(machine).get(nodes.COUNTERS)
+    policy, path = machine.policy, _paths(machine).get(capabilities.COUNTERS)
     who = "everyone" if option.wants_open(machine) else f"the group {policy.group}"
-    theirs, readers = _their_boot_file(machine), _lasting_readers(machine)
+    site_file, readers = _site_boot_file(machine), _lasting_readers(machine)
     is_ours = not any(step.changes for step in machine.steps(*_boot_files(machine)))
     is_granted = is_granted_now(machine)
 
     if path and not is_granted:
         others = _named(machine, path, readers)
         summary = f"only root and {others} can read the GPU's counters" if readers else option.CLOSED
-        if readers and theirs and "counters" not in policy.stated:
+        if readers and site_file and "counters" not in policy.stated:
             advice = "Say so with profready_counters=group, or overrule it with profready_counters=everyone."
-            return Finding(Status.MANUAL, f"{summary}, as someone has set it up", theirs, advice)
+            return Finding(Status.MANUAL, f"{summary}, as someone has set it up", site_file, advice)
         if _readers(machine, path) != readers:
             summary = "the counters' device node is open, but nvidia-modprobe will close it again"
         elif option.live_open(machine.snapshot):
             summary = f"{who} will lose the counters at the next boot"
         return _granting(machine, summary, path, cause="counter-permission")
-    if not (is_ours or (theirs and is_granted)) or outdated(machine):
+    if not (is_ours or (site_file and is_granted)) or outdated(machine):
         now = f"{who} can read the counters now, but not" if is_granted else f"{who} cannot read the counters"
         return _granting(machine, f"{now} after a boot or a reload", path)
     return _members(machine) or (
-        Finding(Status.OK, f"{who} can read the counters", RULES if is_ours else theirs)
+        Finding(Status.OK, f"{who} can read the counters", RULES if is_ours else site_file)
         if path
         else Finding(Status.PENDING, f"{who} gets the counters once a driver from R610 loads", RULES)
     )
@@ -122,7 +123,7 @@ def _granting(machine: Machine, summary: str, source: str | None, cause: str | N
     live = [
         Capability(name, path, *_mode_and_owners(machine), is_reset=False) for name, path in _paths(machine).items()
     ]
-    steps = machine.steps(*group, *_boot_files(machine), *([Folder(nodes.FOLDER), *live] if live else []))
+    steps = machine.steps(*group, *_boot_files(machine), *([Folder(capabilities.FOLDER), *live] if live else []))
     return Finding(Status.DRIFT, summary, source, cause=cause, steps=steps, remark=_exposes(machine))
 
 
@@ -135,9 +136,9 @@ def _exposes(machine: Machine) -> str:
 def _boot_files(machine: Machine) -> list[State]:
     values = {"program": PROGRAM, "access": _access(machine)}
     return [
-        File(PROGRAM, machine.render("program.sh", program=capabilities.program()), 0o755),
-        File(RULES, machine.render("counters.rules", capabilities=nodes.CAPABILITIES, **values)),
-        File(UNIT, machine.render("counters.service", capabilities=nodes.CAPABILITIES, **values)),
+        File(PROGRAM, machine.render("program.sh", program=script.source(SET_CAPABILITY)), 0o755),
+        File(RULES, machine.render("counters.rules", capabilities=capabilities.CAPABILITIES, **values)),
+        File(UNIT, machine.render("counters.service", capabilities=capabilities.CAPABILITIES, **values)),
         Link(_ENABLED, UNIT),
     ]
 
@@ -159,24 +160,28 @@ def _audience(machine: Machine) -> frozenset[Reader]:
 
 
 def _paths(machine: Machine) -> dict[str, str]:
-    return nodes.capabilities(machine.snapshot)
+    return capabilities.offered(machine.snapshot)
 
 
 def _readers(machine: Machine, path: str) -> frozenset[Reader]:
-    node = nodes.capability_node(machine.snapshot, path)
+    node = capabilities.capability_node(machine.snapshot, path)
     return node.readers if node else frozenset()
 
 
 def _lasting_readers(machine: Machine) -> frozenset[Reader]:
     """Who has the counters for as long as the driver stays loaded."""
-    path = _paths(machine).get(nodes.COUNTERS)
-    return _readers(machine, path) if path and not nodes.is_reset(machine.snapshot, nodes.COUNTERS) else frozenset()
+    path = _paths(machine).get(capabilities.COUNTERS)
+    return (
+        _readers(machine, path)
+        if path and not capabilities.is_reset(machine.snapshot, capabilities.COUNTERS)
+        else frozenset()
+    )
 
 
 def _named(machine: Machine, path: str, readers: frozenset[Reader]) -> str:
-    node = nodes.capability_node(machine.snapshot, path)
+    node = capabilities.capability_node(machine.snapshot, path)
     return listed(sorted(map(node.name, readers))) if node else ""
 
 
-def _their_boot_file(machine: Machine) -> str | None:
-    return next((path for path in nodes.boot_files(machine.snapshot) if path not in _OURS), None)
+def _site_boot_file(machine: Machine) -> str | None:
+    return next((path for path in capabilities.boot_files(machine.snapshot) if path not in _OURS), None)

@@ -2,22 +2,21 @@
 
 import re
 
-from profready.changes import timer
-from profready.changes.paths import Absent, File, writes
 from profready.checks.counters import boot_images
 from profready.checks.counters.setting import DROP_IN, OPTION, opens, setting
-from profready.checks.shared.machine import HOLDERS, Machine
-from profready.linux import initramfs, modprobe
-from profready.linux.initramfs import Image
+from profready.checks.shared.machine import Machine
 from profready.model.evidence import Evidence
 from profready.model.files import Files, Unread
 from profready.model.finding import Finding, Status
 from profready.model.snapshot import Snapshot
 from profready.model.step import State, Step
 from profready.model.text import listed
+from profready.resources import initramfs, modprobe, processes, reload
+from profready.resources.files import Absent, File, writes
+from profready.resources.initramfs import Image
 
 PARAMS = "/proc/driver/nvidia/params"
-EVIDENCE = HOLDERS | writes(DROP_IN) | Evidence(read=(*modprobe.PATHS, PARAMS))
+EVIDENCE = processes.EVIDENCE | writes(DROP_IN) | Evidence(read=(*modprobe.PATHS, PARAMS))
 ON_PURPOSE = "someone has restricted the counters on purpose"
 CLOSED = "only root can read the GPU's counters (ERR_NVGPUCTRPERM)"
 EXPOSES = (
@@ -36,8 +35,8 @@ def stops_the_driver(machine: Machine) -> bool:
 
 
 def is_restricted_on_purpose(machine: Machine) -> bool:
-    theirs = _theirs(machine)
-    return theirs is not None and theirs.value == 1 and "counters" not in machine.policy.stated
+    site = _without_our_drop_in(machine)
+    return site is not None and site.value == 1 and "counters" not in machine.policy.stated
 
 
 def judge(machine: Machine) -> Finding:
@@ -46,12 +45,12 @@ def judge(machine: Machine) -> Finding:
     if stops_the_driver(machine):
         summary = f"{OPTION} has a value that the kernel rejects, so the driver will not load"
         return Finding(Status.MANUAL, summary, source, "Correct or remove it.", cause="modprobe-malformed")
-    if is_restricted_on_purpose(machine) and (theirs := _theirs(machine)):
+    if is_restricted_on_purpose(machine) and (site := _without_our_drop_in(machine)):
         if machine.snapshot.node(DROP_IN):
             steps = _steps(machine, Absent(DROP_IN), boot_images.stale(machine, want_open=False))
-            return Finding(Status.DRIFT, ON_PURPOSE, theirs.source, steps=steps)
+            return Finding(Status.DRIFT, ON_PURPOSE, site.source, steps=steps)
         advice = "Remove that setting, or overrule it with profready_counters=everyone in the inventory."
-        return Finding(Status.MANUAL, ON_PURPOSE, theirs.source, advice, cause="counter-permission")
+        return Finding(Status.MANUAL, ON_PURPOSE, site.source, advice, cause="counter-permission")
     stale = boot_images.stale(machine, want_open)
     if opens(boot) != want_open:
         return _mend_files(machine, source, stale)
@@ -64,7 +63,7 @@ def judge(machine: Machine) -> Finding:
     return _compare_live(machine, source)
 
 
-def _theirs(machine: Machine) -> modprobe.Setting | None:
+def _without_our_drop_in(machine: Machine) -> modprobe.Setting | None:
     return _lasting(machine, machine.snapshot.with_file(DROP_IN, None))
 
 
@@ -79,7 +78,7 @@ def _lasting(machine: Machine, files: Snapshot) -> modprobe.Setting | None:
 def _drop_in(machine: Machine, stale: list[Image]) -> State:
     """A site's own file may be right and still not reach the driver in an image, so there ours is written too."""
     to_open = wants_open(machine)
-    if opens(_theirs(machine)) == to_open and not (to_open and stale):
+    if opens(_without_our_drop_in(machine)) == to_open and not (to_open and stale):
         return Absent(DROP_IN)
     modules = tuple(modprobe.real_names(machine.snapshot, "nvidia"))
     return File(DROP_IN, machine.render("modprobe.conf", modules=modules, restrict=int(not to_open)))
@@ -141,9 +140,9 @@ def _compare_live(machine: Machine, source: str | None) -> Finding:
     if not want_open:
         summary = "the counters stay open to everyone until the driver is reloaded"
     advice = "Run `profready activate INVENTORY` (add --when-idle to wait for the jobs), or reboot."
-    if timer.waits_to_open(snapshot) == want_open:
+    if reload.waits_to_open(snapshot) == want_open:
         summary += "; a timer is armed to reload it when the GPU is idle"
-        advice = f"Wait. `journalctl -u {timer.NAME}` on the host says for what."
+        advice = f"Wait. `journalctl -u {reload.NAME}` on the host says for what."
     cause = "modprobe-not-applied" if want_open else None
     return Finding(Status.PENDING, summary, source, advice, detail=_who_holds(machine), cause=cause)
 

@@ -1,7 +1,7 @@
 """The driver's option, in a host's files or in an initramfs's copy of them."""
 
-from profready.linux import modprobe
 from profready.model.files import Files
+from profready.resources import modprobe
 
 OPTION = "NVreg_RestrictProfilingToAdminUsers"
 DROP_IN = "/etc/modprobe.d/zz-profready.conf"

@@ -2,20 +2,21 @@
 
 from msgspec.structs import replace
 
-from profready.changes import installs
-from profready.changes.installs import TOOLS_FOLDER, Packaged
-from profready.changes.paths import Absent, Folder, Link, parents
-from profready.changes.settings import Candidate, Leftover, Selection, alternatives_evidence, alternatives_record
 from profready.checks.shared import secure_path, sources
 from profready.checks.shared.machine import Machine
 from profready.checks.shared.profilers import best_installed, cuda_of, on_path, suitability
 from profready.model.evidence import Evidence
 from profready.model.finding import Finding, Status
-from profready.model.step import State, Step
+from profready.model.step import Fix, State, Step
 from profready.nvidia import fit
 from profready.nvidia.fit import Level
 from profready.nvidia.releases import Tool
 from profready.nvidia.tools import Profiler, is_crashed_by_lavapipe
+from profready.resources import installs, packages
+from profready.resources.alternatives import Candidate, Leftover, Selection, alternatives_evidence, alternatives_record
+from profready.resources.files import Absent, Folder, Link, parents
+from profready.resources.installs import TOOLS_FOLDER, Joined
+from profready.resources.packages import Packaged
 
 BIN = "/usr/local/bin"
 _MOST_REFUSALS = 3
@@ -23,17 +24,17 @@ _MOST_REFUSALS = 3
 
 def evidence(tool: Tool) -> Evidence:
     link = f"{BIN}/{tool}"
-    shared = secure_path.EVIDENCE | installs.EVIDENCE
-    return shared | alternatives_evidence(tool) | Evidence(stat=(link, *parents(link)))
+    shared = secure_path.EVIDENCE | installs.EVIDENCE | packages.EVIDENCE
+    return shared | alternatives_evidence(tool) | Evidence(stat=parents(link), links=(link,))
 
 
 def judge(machine: Machine, tool: Tool) -> Finding:
     if not _is_wanted(machine, tool):
         return Finding(Status.SKIPPED, f"no NVIDIA GPU and no {tool}")
-    best = best_installed(machine, tool)
     finding = _as_it_is(machine, tool)
     if finding.status is Status.OK:
         return finding
+    best = best_installed(machine, tool)
     may_do = finding.status is Status.NOTE
     level = suitability(machine, best).level if best else Level.DOUBTFUL if may_do else Level.WRONG
     source, refusals = sources.find(machine, tool, level) if level is not Level.RIGHT else (None, [])
@@ -46,6 +47,15 @@ def judge(machine: Machine, tool: Tool) -> Finding:
     else:
         return _without_source(machine, tool, _none_suits(machine, tool, finding), refusals)
     return replace(fixed, status=Status.NOTE) if may_do and fixed.status is Status.MANUAL else fixed
+
+
+def follows(fix: Fix, installed: set[str]) -> bool:
+    """A package may have to be linked or joined once it is there. A second install waits for a plan that shows it."""
+    return fix.check in installed and all(isinstance(tool, Joined) for tool in installs.added_by(fix))
+
+
+def leftovers(machine: Machine, tool: Tool) -> tuple[Step, ...]:
+    return machine.steps(*installs.stray_archives(machine.snapshot, tool))
 
 
 def _is_wanted(machine: Machine, tool: Tool) -> bool:
@@ -149,13 +159,13 @@ def _install(machine: Machine, tool: Tool, source: sources.Source, finding: Find
     finding = replace(finding, summary=f"{finding.summary}; {tool} {source.versions[0]} can be installed")
     if isinstance(state, Packaged):
         places, steps = [f"/usr/bin/{tool}"], (Step(replace(state, present=False), state),)
-        follows = [f"{tool} is put on users' PATH and on sudo's"]
+        then = [f"{tool} is put on users' PATH and on sudo's"]
     else:
         places, steps = (
             [state.program],
             machine.steps(Folder(TOOLS_FOLDER), state, *_link(machine, tool, state.program)),
         )
-        follows = [f"{tool} is put on sudo's PATH, if sudo does not search {BIN}"]
+        then = [f"{tool} is put on sudo's PATH, if sudo does not search {BIN}"]
         if unsafe := secure_path.unsafe_folder(machine, TOOLS_FOLDER):
             return _but(finding, unsafe)
     if danger := secure_path.limited_rule(machine, places, f"{tool} cannot be installed"):
@@ -164,8 +174,9 @@ def _install(machine: Machine, tool: Tool, source: sources.Source, finding: Find
         return blocked
     if tool == "nsys" and machine.policy.lavapipe == "auto":
         affected = any(map(is_crashed_by_lavapipe, source.versions))
-        follows += ["lavapipe is hidden, if it is there and can crash this nsys"] * affected
-    return replace(finding, status=Status.DRIFT, advice=None, steps=steps, remark=f"Then {', and '.join(follows)}.")
+        if affected:
+            then.append("lavapipe is hidden, if it is there and can crash this nsys")
+    return replace(finding, status=Status.DRIFT, advice=None, steps=steps, remark=f"Then {', and '.join(then)}.")
 
 
 def _blocked(machine: Machine, tool: Tool, level: Level, finding: Finding) -> Finding | None:
@@ -198,12 +209,12 @@ def _link(machine: Machine, tool: Tool, program: str) -> list[State]:
 def _outranked(machine: Machine, tool: Tool, level: Level) -> Finding | None:
     """Why a link in /usr/local/bin would not settle it."""
     tools = machine.tools
-    origins = {entry.folder: entry.source for entry in machine.login_path}
+    origins = {entry.folder: entry.source for entry in machine.login.path}
     if BIN not in origins:
         return Finding(Status.MANUAL, f"{BIN} is not on users' PATH", list(origins.values())[-1], "Put it back there.")
     if closed := tools.barrier(BIN):
         return Finding(Status.MANUAL, f"users cannot enter {closed}", closed, "Run chmod o+rx on it, and apply again.")
-    plain = {entry.folder: entry.source for entry in machine.plain_path}
+    plain = {entry.folder: entry.source for entry in machine.login.plain_path}
     for folders in [tuple(origins), tuple(plain), *_sudo_folders(machine)]:
         first = tools.which(folders[: folders.index(BIN)] if BIN in folders else folders, tool)
         if first and suitability(machine, tools.behind(first)).level < level:

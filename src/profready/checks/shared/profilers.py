@@ -29,7 +29,7 @@ def build_fit(machine: Machine, build: Build) -> Fit:
 def on_path(machine: Machine, tool: Tool, login: bool = True) -> str | None:
     """What an ordinary user's shell finds."""
     tools = machine.tools
-    found = (tools.which([entry.folder], tool) for entry in (machine.login_path if login else machine.plain_path))
+    found = (tools.which([entry.folder], tool) for entry in (machine.login.path if login else machine.login.plain_path))
     return next((program for program in found if program and not tools.is_hidden(program)), None)
 
 
@@ -62,6 +62,10 @@ def _completeness(machine: Machine, profiler: Profiler) -> Fit | None:
             return None
         lack = "does not find its" if profiler.path in machine.tools.stray_importers else "has no"
         return Fit(Level.WRONG, f"it {lack} QdstrmImporter, so it leaves a .qdstrm and no report", "importer-missing")
+    if not machine.platform.is_board and (complaint := profiler.importer_complaint):
+        return Fit(
+            Level.WRONG, f"its QdstrmImporter does not start, so it leaves no report: {complaint}", "importer-missing"
+        )
     return None
 
 
@@ -85,12 +89,20 @@ def best_installed(machine: Machine, tool: Tool) -> Profiler | None:
         for build in profiler.builds
     }
     best = fit.best(builds, machine.platform, machine.releases, cuda_of(machine), machine.policy.pin(tool))
+    if top != (Level.RIGHT, True):
+        tools.require_whole_search()
     return builds[best] if best else None
 
 
 def to_use(machine: Machine, tool: Tool) -> Profiler | None:
     """The one that users have, or will have once the host is fixed."""
-    current, best = in_use(machine, tool), best_installed(machine, tool)
+    try:
+        current = in_use(machine, tool)
+    except Unread:  # a login that hangs is the profilers' own checks' concern
+        return best_installed(machine, tool)
+    if current and suitability(machine, current).level is Level.RIGHT:
+        return current
+    best = best_installed(machine, tool)
     if current and (best is None or suitability(machine, current).level >= suitability(machine, best).level):
         return current if current.version else None
     return best

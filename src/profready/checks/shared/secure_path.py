@@ -6,13 +6,13 @@ its own folder, so either can be off or undone while the other works.
 
 from collections.abc import Iterable
 
-from profready.changes.paths import OUR_FOLDER, Absent, File, Folder, writes
-from profready.checks.shared.machine import TOOLS, Machine, remembered
-from profready.linux import sudoers
-from profready.linux.sudoers import Rule, SecurePath
+from profready.checks.shared.machine import Machine, remembered
 from profready.model.evidence import Evidence
 from profready.model.finding import Finding, Status
 from profready.model.step import State
+from profready.resources import sudoers
+from profready.resources.files import OUR_FOLDER, Absent, File, Folder, writes
+from profready.resources.sudoers import Rule, SecurePath
 
 DROP_IN = "/etc/sudoers.d/zz-profready"
 FIRST = f"{OUR_FOLDER}/sudo-first"
@@ -21,13 +21,9 @@ KEPT_VARIABLES = ("CONDA_PREFIX", "VIRTUAL_ENV")
 NO_SUDO = Finding(Status.SKIPPED, "sudo is not set up here")
 _DIRECTORY_CONFIGS = {"sss": ("/etc/sssd/sssd.conf", "/etc/sssd/conf.d/*.conf"), "ldap": ("/etc/sudo-ldap.conf",)}
 
-EVIDENCE = (
-    TOOLS
-    | writes(DROP_IN, FIRST, LAST)
-    | Evidence(
-        stat=tuple(path for paths in _DIRECTORY_CONFIGS.values() for path in paths),
-        excerpts=(("/etc/nsswitch.conf", "^sudoers:"),),
-    )
+EVIDENCE = writes(DROP_IN, FIRST, LAST) | Evidence(
+    stat=tuple(path for paths in _DIRECTORY_CONFIGS.values() for path in paths),
+    excerpts=(("/etc/nsswitch.conf", "^sudoers:"),),
 )
 
 
@@ -123,7 +119,9 @@ def limited_rule(machine: Machine, paths: Iterable[str], consequence: str) -> Fi
     for path in paths:
         for rule in machine.sudoers.limited_rules(path):
             advice = "Narrow or remove that rule, or waive this check with profready_skip."
-            return Finding(Status.MANUAL, f"{consequence}: {told(rule)}, who is no full sudoer", rule.source, advice)
+            return Finding(
+                Status.MANUAL, f"{consequence}: {described(rule)}, who is no full sudoer", rule.source, advice
+            )
     return None
 
 
@@ -138,7 +136,7 @@ def unreadable_rules(machine: Machine, consequence: str) -> Finding | None:
     return None
 
 
-def told(rule: Rule) -> str:
+def described(rule: Rule) -> str:
     return f"a sudo rule grants {rule.command} to {rule.who}"
 
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 import posixpath
 from typing import TYPE_CHECKING, NamedTuple
 
-from profready.changes import installs
-from profready.changes.installs import Joined, Packaged, Part, Uploaded
 from profready.checks.shared.machine import Machine
 from profready.checks.shared.profilers import build_fit, cuda_of
 from profready.model.policy import PREFIX
 from profready.nvidia import fit
 from profready.nvidia.fit import Build, Fit, Level
 from profready.nvidia.releases import Tool, has_prefix
+from profready.resources import packages
+from profready.resources.installs import Joined, Part, Uploaded
+from profready.resources.packages import Packaged
 
 if TYPE_CHECKING:
     from profready.nvidia.installers import Find, Offer
@@ -118,12 +119,12 @@ def _packaged(machine: Machine, tool: Tool, refusals: list[str]) -> Source | Non
     versions = fit.acceptable(tool, machine.platform, machine.releases, cuda_of(machine), machine.policy.pin(tool))
     if not versions:
         return None
-    if not installs.has_repositories(machine.snapshot):
+    if not packages.has_repositories(machine.snapshot):
         refusals.append("this host has no apt, dnf, yum or pacman repository")
         return None
     state = Packaged(f"{tool}-{versions[0]}", True, fit.PRODUCTS[tool], versions)
     snapshot = machine.snapshot
-    if state.was_not_on_offer(snapshot) and not installs.repositories_changed_since(snapshot, state.path):
+    if state.was_not_on_offer(snapshot) and not packages.repositories_changed_since(snapshot, state.path):
         refusals.append(
             f"no repository of this host offers {state.product} {versions[0]}, or another version that suits it "
             f"(they are asked again once one is added, or after a rollback with --check {tool})"

@@ -10,30 +10,30 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from profready.checks import Job, Look
+from profready.checks import Assessment, Job
 from profready.cli.shared.options import snapshots_in
-from profready.cli.shared.targets import Trouble, chosen_checks, visit_all
-from profready.model import hostnames
+from profready.cli.shared.targets import Trouble, chosen_checks, on_each_host
+from profready.model import limits
 from profready.model.finding import HostReport
 from profready.model.text import printable
 from profready.reports.audit import Audit, audit_of, slimmed
 from profready.reports.invocation import Invocation
 from profready.reports.remarks import Remark
 from profready.snapshots import offline, snapshot_file
-from profready.snapshots.offline import Entry
+from profready.snapshots.offline import SavedHost
 
 if TYPE_CHECKING:
-    from profready.remote.connection import Shell
-    from profready.remote.fleet import Fleet
+    from profready.engine.fleet import Fleet
+    from profready.transport.shell import Shell
 
 
-def _kept(seen: Look | HostReport) -> HostReport:
-    return seen if isinstance(seen, HostReport) else slimmed(seen.report, seen.machine.snapshot)
+def _kept(assessment: Assessment | HostReport) -> HostReport:
+    return assessment if isinstance(assessment, HostReport) else slimmed(assessment.report, assessment.machine.snapshot)
 
 
 def from_hosts(fleet: Fleet, folder: Path | None, invocation: Invocation) -> Audit:
     """With a folder, each host's snapshot is kept there."""
-    from profready.remote.visit import look  # judging files needs no pyinfra
+    from profready.engine.audit import audit  # judging files needs no transport
 
     def saved(report: HostReport, header: snapshot_file.Header, stream: bytes = b"") -> HostReport:
         try:
@@ -43,13 +43,15 @@ def from_hosts(fleet: Fleet, folder: Path | None, invocation: Invocation) -> Aud
             return replace(report, error=report.error or f"its snapshot was not saved: {error.strerror}")
         return report
 
-    def visit(shell: Shell, job: Job) -> HostReport:
-        seen = look(shell, job)
-        return saved(_kept(seen), snapshot_file.header_for(job, int(time.time())), seen.machine.snapshot.stream)
+    def audit_host(shell: Shell, job: Job) -> HostReport:
+        assessment = audit(shell, job)
+        return saved(
+            _kept(assessment), snapshot_file.header_for(job, int(time.time())), assessment.machine.snapshot.stream
+        )
 
     if folder:
         _prepare(folder)
-    reports = [*visit_all(fleet, "auditing", visit).values(), *fleet.refused]
+    reports = [*on_each_host(fleet, "auditing", audit_host).values(), *fleet.refused]
     for report in reports:
         # Ctrl-C says nothing about a host, so it costs none its last snapshot.
         if folder and report.error and not (fleet.interrupted and snapshot_file.path_for(folder, report.name).exists()):
@@ -73,33 +75,33 @@ def from_files(
     checks = chosen_checks(options["checks"]) if options["checks"] else ()
     entries = offline.without_stale(snapshots_in(source), max_age)
     if fleet:
-        found = offline.matched(fleet.hosts, entries)
+        found = offline.matched(fleet.names, entries)
         strangers = () if options["limit"] else tuple(sorted(entries.keys() - found.values()))
         remarks = [Remark("snapshot", "not in the inventory, so left out", strangers)] if strangers else []
-        missing = offline.Entry(source, None, "there is no snapshot of it")
+        missing = offline.SavedHost(source, None, "there is no snapshot of it")
         entries = {name: entries[found[name]] if name in found else missing for name in fleet.jobs}
     else:
         entries = _limited(entries, options["limit"]) if options["limit"] else entries
         remarks = _on_ignored_keys(entries)
     jobs = fleet.jobs if fleet else {}
-    reports = [_kept(offline.look(name, entry, checks, jobs.get(name))) for name, entry in entries.items()]
+    reports = [_kept(offline.assess(name, entry, checks, jobs.get(name))) for name, entry in entries.items()]
     taken = {name: entry.header.time for name, entry in entries.items() if entry.header}
     return audit_of([*reports, *(fleet.refused if fleet else ())], invocation, taken, remarks)
 
 
-def _limited(entries: dict[str, Entry], patterns: tuple[str, ...]) -> dict[str, Entry]:
+def _limited(entries: dict[str, SavedHost], patterns: tuple[str, ...]) -> dict[str, SavedHost]:
     groups = defaultdict(list)
     for name, entry in entries.items():
         for group in entry.groups:
             groups[group].append(name)
     try:
-        chosen = hostnames.chosen(patterns, entries, groups)
+        chosen = limits.chosen(patterns, entries, groups)
     except LookupError as error:
         raise Trouble(printable(str(error))) from None
     return {name: entry for name, entry in entries.items() if name in chosen}
 
 
-def _on_ignored_keys(entries: dict[str, Entry]) -> list[Remark]:
+def _on_ignored_keys(entries: dict[str, SavedHost]) -> list[Remark]:
     hosts = defaultdict(list)
     for name, entry in entries.items():
         for key in offline.ignored_keys(entry.header) if entry.header else ():

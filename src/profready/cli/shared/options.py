@@ -11,7 +11,7 @@ from profready.cli.shared.targets import Trouble
 from profready.model.text import printable
 
 if TYPE_CHECKING:
-    from profready.snapshots.offline import Entry
+    from profready.snapshots.offline import SavedHost
 
 SNAPSHOTS = click.Path(exists=True, path_type=Path)
 text_or_json_option = click.option(
@@ -35,7 +35,7 @@ check_option = click.option(
 )
 
 
-def snapshots_in(source: Path) -> dict[str, Entry]:
+def snapshots_in(source: Path) -> dict[str, SavedHost]:
     from profready.snapshots import offline
 
     try:

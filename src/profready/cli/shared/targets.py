@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from profready.cli.shared.startup import load_pyinfra
 from profready.model import DEFAULT_TIMEOUT
 
 if TYPE_CHECKING:
-    from pyinfra.api import Host
-
     from profready.checks import Job
+    from profready.engine.fleet import Fleet
     from profready.model.finding import HostReport
-    from profready.remote.connection import Shell
-    from profready.remote.fleet import Fleet
+    from profready.model.target import Target
+    from profready.transport.shell import Shell
 
 Command = TypeVar("Command", bound=Callable[..., object])
 Result = TypeVar("Result")
@@ -28,12 +27,18 @@ class Trouble(click.ClickException):
     exit_code = 2
 
 
+inventories_argument = click.argument("inventories", nargs=-1, required=True, metavar="INVENTORY...")
+
+
 def inventory_options(command: Command) -> Command:
-    """pyinfra's own, under the same names. They arrive as keyword arguments for `load_fleet`."""
+    """pyinfra's and Ansible's own, under the same names. They arrive as keyword arguments for `load_fleet`."""
     for option in reversed(
         [
-            click.option("--limit", multiple=True, metavar="HOSTS", help="Only this group, host, list or pattern."),
+            click.option(
+                "--limit", "-l", multiple=True, metavar="HOSTS", help="Only this group, host, list or pattern."
+            ),
             click.option("--data", multiple=True, metavar="KEY=VALUE", help="Override host data or policy."),
+            click.option("--extra-vars", "-e", multiple=True, metavar="VARS", help="Ansible's, for its inventories."),
             click.option("--group-data", multiple=True, type=click.Path(exists=True), help="A folder of group data."),
             click.option("--ssh-user", "--user", metavar="USER", help="The user to connect as."),
             click.option("--ssh-port", "--port", type=int, metavar="PORT", help="The port to connect to."),
@@ -50,11 +55,9 @@ def inventory_options(command: Command) -> Command:
             ),
             click.option(
                 "--timeout",
-                type=click.IntRange(2),
+                type=click.IntRange(2, 86400),
                 metavar="SECONDS",
-                default=DEFAULT_TIMEOUT,
-                show_default=True,
-                help="For a host's audit.",
+                help=f"For a host's audit.  [default: {DEFAULT_TIMEOUT}, or profready_timeout]",
             ),
         ]
     ):
@@ -62,54 +65,64 @@ def inventory_options(command: Command) -> Command:
     return command
 
 
-def load_fleet(
-    inventory: str, *, checks: Sequence[str] = (), root: bool = True, connect: bool = True, **options: Any
-) -> Fleet:
-    """With `connect`, the first hosts are on their way when it returns, so visit them all next."""
-    hosts = _hosts(inventory, options)
-    parallel, timeout = options.get("parallel", 1), options.get("timeout", DEFAULT_TIMEOUT)
-    if connect:
-        from profready.remote.dialing import connect_ahead
+def load_fleet(inventories: Sequence[str], *, checks: Sequence[str] = (), root: bool = True, **options: Any) -> Fleet:
+    """Without `root`, sudo is used only where it needs no password."""
+    from gevent import monkey
 
-        connect_ahead(hosts[:parallel], timeout)
-    from profready.checks import Job
-    from profready.model.policy import Policy
-    from profready.remote.fleet import Fleet
+    monkey.patch_all()  # paramiko's threads become greenlets, which cost far less
+    from profready.engine.fleet import Fleet
+    from profready.transport.shell import Sudo
 
-    return Fleet(hosts, Job("", Policy(), checks=chosen_checks(checks), timeout=timeout), parallel, root)
+    sudo = Sudo.REQUIRED if root else Sudo.IF_FREE
+    return Fleet(_targets(inventories, options), chosen_checks(checks), options.get("parallel", 1), sudo)
 
 
-def _hosts(inventory: str, options: dict[str, Any]) -> list[Host]:
-    load_pyinfra()
-    from pyinfra_cli.util import parse_cli_arg
-
-    from profready.inventories.loading import InventoryError, load_hosts
+def _targets(inventories: Sequence[str], options: dict[str, Any]) -> list[Target]:
+    from profready.inventories.groups import InventoryError
+    from profready.inventories.loading import load_targets
+    from profready.transport.passphrases import with_passphrase
 
     data: dict[str, object] = {key: options[key] for key in ("ssh_user", "ssh_port", "ssh_key") if options.get(key)}
     for pair in options.get("data", ()):
         key, equals, value = pair.partition("=")
         if not equals:
             raise click.UsageError(f"--data takes KEY=VALUE, not {pair}")
-        data[key] = parse_cli_arg(value)
+        data[key] = _data_value(value)
+    if options.get("timeout"):
+        data["profready_timeout"] = options["timeout"]
     if options.get("ssh_password_prompt"):
         data["ssh_password"] = click.prompt("SSH password", hide_input=True, err=True)
-    password = click.prompt("sudo password", hide_input=True, err=True) if options.get("same_sudo_password") else None
+    if options.get("same_sudo_password"):
+        data["_sudo_password"] = click.prompt("sudo password", hide_input=True, err=True)
     try:
-        return load_hosts(inventory, data, options.get("limit", ()), options.get("group_data", ()), password)
+        targets = load_targets(
+            inventories, data, *(options.get(key, ()) for key in ("limit", "group_data", "extra_vars"))
+        )
     except InventoryError as error:
         raise Trouble(str(error)) from None
+    return [with_passphrase(target) for target in targets]
+
+
+def _data_value(text: str) -> object:
+    """As pyinfra's --data reads it."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    for parse in (int, json.loads):
+        with suppress(ValueError, RecursionError):
+            return parse(text)
+    return text
 
 
 def chosen_checks(names: Sequence[str]) -> tuple[str, ...]:
-    from profready.checks import CHECKS
+    from profready import checks
 
-    for name in names:
-        if name not in CHECKS:
-            raise click.UsageError(f"there is no check {name}; the checks are {', '.join(CHECKS)}")
-    return tuple(check for check in CHECKS if check in names or not names)
+    try:
+        return checks.chosen(names)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
 
 
-def visit_all(
+def on_each_host(
     fleet: Fleet, doing: str, work: Callable[[Shell, Job], Result], names: Collection[str] | None = None
 ) -> dict[str, Result | HostReport]:
     """The results in the inventory's order. Ctrl-C gives each unfinished host an error that says so."""
@@ -119,7 +132,7 @@ def visit_all(
     results: dict[str, Result | HostReport] = {}
     try:
         with _progress(doing, len(names)) as advance:
-            for name, result in fleet.visit(work, names):
+            for name, result in fleet.each(work, names):
                 results[name] = result
                 advance()
     except KeyboardInterrupt:
@@ -129,10 +142,10 @@ def visit_all(
 
 
 def audit_hosts(inventory: str, **options: Any) -> list[HostReport]:
-    fleet = load_fleet(inventory, **options)
-    from profready.remote.visit import look
+    fleet = load_fleet([inventory], **options)
+    from profready.engine.audit import audit
 
-    reports = visit_all(fleet, "auditing", lambda shell, job: look(shell, job).report)
+    reports = on_each_host(fleet, "auditing", lambda shell, job: audit(shell, job).report)
     return [*reports.values(), *fleet.refused]
 
 

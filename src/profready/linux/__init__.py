@@ -1,1 +1,0 @@
-"""What modprobe, sysctl, sudo and the Vulkan loader would do with a host's files."""

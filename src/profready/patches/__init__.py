@@ -1,1 +1,0 @@
-"""Replacements for parts of pyinfra and paramiko. Read each again before raising pyinfra's version."""
