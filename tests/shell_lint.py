@@ -9,13 +9,14 @@ import tempfile
 from pathlib import Path
 
 import profready
+from profready.checks.shared.secure_path import CACHE_VARIABLES, PROGRAM_VARIABLES
 from profready.checks.shared.templates import render
 from profready.model.script import Script, source
 from profready.nvidia.platform import Platform
 
 SOURCE = Path(profready.__file__).parent
 TEMPLATES = {
-    "launch.sh": {"stand_ins": "/env"},
+    "launch.sh": {"stand_ins": "/env", "variables": PROGRAM_VARIABLES, "caches": CACHE_VARIABLES},
     "launcher.sh": {"tool": "nsys", "launch": "/env/launch.sh"},
     "python.sh": {},
 }

@@ -2,7 +2,7 @@
 
 import pytest
 from lab import Part, hosts, packages
-from lab.standins import script
+from lab.standins import ncu, script
 from scenarios import Scenario, each, verify
 
 ENV = "/home/alice/miniconda3/envs/train"
@@ -69,6 +69,12 @@ def bob_keeps_his_nsys(host):
 
 def bob_cannot_steer_the_script(host):
     assert host.sh("VIRTUAL_ENV=/home/bob sudo /opt/bench", "bob") == "1"
+
+
+def keeps_the_sites_settings(host):
+    assert host.sh("TICKET=7 sudo nsys profile sh -c 'echo $TICKET; umask'", "alice").split() == ["7", "0077"]
+    assert host.sh("TICKET=7 sudo ncu sh -c 'echo x$TICKET'", "alice") == "x"
+    assert host.succeeds("grep -r sudo-first/nsys /var/log/sudo-io")
 
 
 def no_sudo_python(host):
@@ -261,6 +267,30 @@ SCENARIOS = [
     case(
         "rule-reaches-our-folders", [rule("bob ALL=NOPASSWD: /usr/local/lib/*/*/*")], "manual manual", bob_gains_nothing
     ),
+    case(
+        "settings-for-the-profiler",
+        [
+            NSYS_LINK,
+            rule("Cmnd_Alias P = /opt/nvidia/*/*/*/nsys\nDefaults!P env_keep += TICKET, umask=0077, log_output"),
+        ],
+        "drift drift",
+        keeps_the_sites_settings,
+    ),
+    case(
+        "noexec-for-the-profiler",
+        [NSYS_LINK, rule("Defaults!/usr/local/bin/nsys noexec")],
+        "drift manual",
+        None,
+        says="noexec",
+    ),
+    case("profiler-is-exempt", [NSYS_LINK, rule("Defaults!ALL,!/usr/local/bin/nsys log_output")], "drift manual", None),
+    case(
+        "tags-for-the-profiler",
+        [NSYS_LINK, rule("alice ALL=NOPASSWD:LOG_OUTPUT: /usr/local/bin/nsys")],
+        "drift manual",
+        None,
+        says="tags",
+    ),
     case("unrelated-rule", [rule("bob ALL=NOPASSWD: /usr/bin/id")], "drift drift", env_works),
     case(
         "passwordless-for-a-sudoer",
@@ -300,9 +330,23 @@ def fixed(fleet):
 
 def test_a_later_change_to_the_sites_path_is_drift_and_is_followed(fixed):
     fixed["gpu"].write(rule(f'Defaults secure_path="{RHEL}"'))
-    assert fixed.audit()["gpu"]["sudo-path"]["status"] == "drift"
+    finding = fixed.audit()["gpu"]["sudo-path"]
+    assert finding["status"] == "drift" and "keeps /usr/local/sbin, /usr/local/bin on root's PATH" in finding["summary"]
     fixed.profready("apply", "--yes")
     extended(RHEL)(fixed["gpu"])
+
+
+def test_a_later_path_for_one_user_is_named_and_followed(fixed):
+    fixed["gpu"].write(rule(f'Defaults:alice secure_path="{RHEL}"'))
+    assert "overrides `Defaults:alice secure_path`" in fixed.audit()["gpu"]["sudo-path"]["summary"]
+    fixed.profready("apply", "--yes")
+    extended(RHEL)(fixed["gpu"])
+
+
+def test_it_claims_no_sudo_nsys_where_there_is_none(fleet):
+    lab = fleet(hosts.workstation("gpu", tools=ncu()))
+    lab.profready("apply", "--yes")
+    assert lab.audit()["gpu"]["sudo-env"]["summary"].startswith("`sudo ncu` gets")
 
 
 def test_a_conda_that_a_user_takes_over_is_unlinked(fixed):

@@ -80,7 +80,7 @@ CASES = {
     "/tmp hangs": (hung("files /tmp") | hung("mount /tmp") | no_file("/tmp/."), {"scratch": "unknown"}, "mount /tmp"),
     "narrow rule": (
         file("/etc/sudoers.d/bob", "bob ALL=(root) /usr/local/lib/profready/*/*\n", 440),
-        {"sudo-env": "drift"},
+        {"sudo-path": "drift", "sudo-env": "drift"},
         "to bob",
     ),
     "no vulkan driver": (

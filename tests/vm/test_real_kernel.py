@@ -118,3 +118,30 @@ def test_a_groups_grant_needs_no_reload_and_outlives_one_and_a_boot(guest):
     assert (allowed(), counters(lab)["status"]) == (["alice"], "ok")
     run(lab, "rollback", "--yes", "--check=counters")
     assert allowed() == []
+
+
+def test_the_sites_change_to_secure_path_wins_at_once(guest):
+    site = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+    lab = guest({"/etc/sudoers.d/50-site": f'Defaults secure_path="/opt/old:{site}"\n'})
+    host, checks = lab["guest"], ("--check=sudo-path", "--check=sudo-env")
+
+    def path_once_settled(wanted):
+        deadline = time.monotonic() + vm.PATIENCE
+        while (path := host.sh("sudo printenv PATH", "alice")) != wanted and time.monotonic() < deadline:
+            time.sleep(1)
+        return path
+
+    run(lab, "apply", "--yes", *checks)
+    host.sh("echo 'bob ALL=/usr/bin/id' >/etc/sudoers.d/60-bob; systemctl start profready-sudoers.service")
+    assert f"sudo-first:/opt/old:{site}" in host.sh("sudo printenv PATH", "alice")
+
+    host.sh("sed -i s,/opt/old:,, /etc/sudoers.d/50-site")
+    assert path_once_settled(site) == site
+    run(lab, "apply", "--yes", *checks)
+    assert f"sudo-first:{site}" in host.sh("sudo printenv PATH", "alice")
+
+    host.sh("sed -i '/secure_path/a Defaults:alice secure_path=/usr/bin' /etc/sudoers.d/50-site /etc/sudoers")
+    assert path_once_settled("/usr/bin") == "/usr/bin"
+    run(lab, "rollback", "--yes")
+    assert host.sh("find /etc /usr/local -name '*profready*'") == ""
+    assert not host.succeeds("systemctl is-active profready-sudoers.path")

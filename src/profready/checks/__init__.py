@@ -21,6 +21,7 @@ from profready.model.policy import PREFIX, Policy
 from profready.model.snapshot import Snapshot
 from profready.model.target import Target
 from profready.nvidia.releases import Tool
+from profready.resources import journal
 
 _modules = (importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__))
 _found: list[Check] = [module.CHECK for module in _modules if hasattr(module, "CHECK")]
@@ -49,8 +50,17 @@ class Assessment(NamedTuple):
 
 
 def judge(job: Job, snapshot: Snapshot) -> Assessment:
-    machine = Machine(snapshot, job.policy)
-    findings = tuple(replace(_finding(machine, job.target, CHECKS[check]), check=check) for check in job.checks)
+    policy, gaps = job.policy, {}
+    for check in CHECKS.values():
+        try:
+            if check.restriction and check.id in job.checks:
+                policy = check.restriction.recalled(snapshot, policy)
+        except Unread as gap:
+            gaps[check.id] = Finding(Status.UNKNOWN, str(gap))
+    machine = Machine(snapshot, policy)
+    findings = tuple(
+        replace(gaps.get(check) or _finding(machine, job.target, CHECKS[check]), check=check) for check in job.checks
+    )
     return Assessment(machine, HostReport(job.name, None, findings, facts(machine), job.target.groups))
 
 
@@ -109,6 +119,7 @@ def _finding(machine: Machine, target: Target, check: Check) -> Finding:
 
 def _judge(machine: Machine, check: Check) -> Finding:
     try:
+        journal.require_sound(machine.snapshot, check.id)
         if not (machine.platform.has_gpu or machine.policy.new_node or _has_profiler(machine)):
             return Finding(Status.SKIPPED, "no NVIDIA GPU and no profiler")
         finding = check.judge(machine)
@@ -118,6 +129,9 @@ def _judge(machine: Machine, check: Check) -> Finding:
     except Exception as error:  # one check's bug must not hide the other checks
         advice = "Please report it, with the host's file from `profready audit --save DIR`."
         return Finding(Status.UNKNOWN, f"a bug in profready: {error!r}", advice=advice)
+    if check.restriction and (key := check.restriction.keys[0]) in machine.policy.recalled:
+        earlier = f"the host remembers {PREFIX}{key}={getattr(machine.policy, key)}; state that key to change it"
+        finding = replace(finding, summary=f"{finding.summary} ({earlier})")
     return replace(finding, since=_changed_at(machine, finding.source))
 
 

@@ -1,7 +1,10 @@
 """cpu-sampling: perf_event_paranoid is at most the policy's level, now and after a boot."""
 
+import re
+
 from profready.checks.shared.check import Check
 from profready.checks.shared.machine import Machine
+from profready.checks.shared.restrictions import Restriction
 from profready.model.evidence import Evidence
 from profready.model.files import Unread
 from profready.model.finding import Finding, Status
@@ -9,7 +12,7 @@ from profready.model.snapshot import Snapshot
 from profready.model.step import State
 from profready.nvidia.releases import version_key
 from profready.resources import kernel, sysctl
-from profready.resources.files import Absent, File, writes
+from profready.resources.files import Absent, File, has_our_header, writes
 from profready.resources.sysctl.states import LiveValue
 
 KEY = "kernel.perf_event_paranoid"
@@ -43,7 +46,7 @@ def judge(machine: Machine) -> Finding:
 
     boot, site = _at_boot(machine, snapshot), _at_boot(machine, snapshot.with_file(DROP_IN, None))
     ours = boot.value if boot and boot.source == DROP_IN else None
-    if site and site.value > _UPSTREAM_DEFAULT and "perf_event_paranoid" not in machine.policy.stated:
+    if site and site.value > max(level, _UPSTREAM_DEFAULT) and "perf_event_paranoid" not in machine.policy.stated:
         if snapshot.node(DROP_IN):
             steps = machine.steps(Absent(DROP_IN), *_take_back_live(machine, live, site.value))
             summary = f"our setting overrides a deliberate perf_event_paranoid of {site.value}; the fix withdraws it"
@@ -138,6 +141,12 @@ def _kernel_default(machine: Machine) -> int:
     return 3 if machine.platform.os.startswith("Debian") else 4
 
 
+def _in_our_file(snapshot: Snapshot) -> dict[str, str]:
+    text = snapshot.text(DROP_IN) or ""
+    level = has_our_header(text) and re.search(rf"(?m)^{KEY} = (\d)$", text)
+    return {"perf_event_paranoid": level[1]} if level else {}
+
+
 CHECK = Check(
     id="cpu-sampling",
     order=30,
@@ -147,4 +156,8 @@ CHECK = Check(
     judge=judge,
     bears_on=("cpu-samples",),
     before_driver=True,
+    restriction=Restriction(
+        ("perf_event_paranoid",), lambda policy: policy.perf_event_paranoid > _UPSTREAM_DEFAULT, _in_our_file
+    ),
+    owned=lambda _: [Absent(DROP_IN)],
 )

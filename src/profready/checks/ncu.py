@@ -11,6 +11,7 @@ CHECK = Check(
     evidence=on_path.evidence("ncu"),
     judge=lambda machine: on_path.judge(machine, "ncu"),
     follows=on_path.follows,
+    owned=lambda machine: on_path.owned(machine, "ncu"),
     leftovers=lambda machine: on_path.leftovers(machine, "ncu"),
     bears_on=("gpu-counter",),
 )

@@ -48,6 +48,7 @@ CHECK = Check(
     judge=judge,
     announce=announce,
     follows=on_path.follows,
+    owned=lambda machine: on_path.owned(machine, "nsys"),
     leftovers=lambda machine: on_path.leftovers(machine, "nsys"),
     bears_on=("cpu-samples", "cuda-kernel"),
 )

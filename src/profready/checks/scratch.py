@@ -13,7 +13,7 @@ from profready.model.finding import Finding, Status
 from profready.model.step import State
 from profready.model.text import listed
 from profready.resources import scratch
-from profready.resources.files import File, dropins, writes
+from profready.resources.files import Absent, File, dropins, writes
 from profready.resources.scratch import FOLDER_MODES, NCU_FOLDER, NSYS_FOLDER, OLD_NCU_LOCK, TOP, ScratchPath, Shared
 
 DROP_IN = "/etc/tmpfiles.d/zz-profready.conf"
@@ -164,5 +164,6 @@ CHECK = Check(
         excerpts=tuple((f"{folder}/*.conf", "^[^#/]*/tmp/(nvidia|nsight-compute-lock)") for folder in _RULE_FOLDERS),
     ),
     judge=judge,
+    owned=lambda _: [Absent(DROP_IN)],
     bears_on=("cpu-samples", "cuda-kernel", "gpu-counter"),
 )

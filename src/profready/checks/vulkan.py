@@ -24,7 +24,7 @@ _PACMAN_HOOK = "/etc/pacman.d/hooks/zz-profready.hook"
 def judge(machine: Machine) -> Finding:
     manifests = vulkan.manifests(machine.snapshot)
     visible = [manifest.path for manifest in manifests if manifest.is_lavapipe and manifest.library]
-    hidden = [path.removesuffix(HIDDEN) for glob in vulkan.PATHS for path in machine.snapshot.glob(glob + HIDDEN)]
+    hidden = _hidden(machine)
     policy = machine.policy.lavapipe
     affected = _affected_nsys(machine) if (visible or hidden) and policy != "hide" else None
     crash = f'lavapipe can crash nsys {affected}, which then says only "End of file"'
@@ -48,6 +48,10 @@ def judge(machine: Machine) -> Finding:
         summary = "an empty VK_ICD_FILENAMES hides every Vulkan driver, NVIDIA's too"
         return Finding(Status.NOTE, summary, source, "Remove that line: profready hides lavapipe alone, where needed.")
     return Finding(Status.OK, "lavapipe is hidden" if hidden else "no Vulkan driver is in the way")
+
+
+def _hidden(machine: Machine) -> list[str]:
+    return [path.removesuffix(HIDDEN) for glob in vulkan.PATHS for path in machine.snapshot.glob(glob + HIDDEN)]
 
 
 def _hides_all_drivers(machine: Machine) -> str | None:
@@ -110,5 +114,6 @@ CHECK = Check(
     | writes(_PACMAN_HOOK)
     | Evidence(read=(DIVERSIONS,), stat=tuple(glob + HIDDEN for glob in vulkan.PATHS)),
     judge=judge,
+    owned=lambda machine: _states(machine, _hidden(machine), hide=False)[::-1],
     follows=lambda _, installed: "nsys" in installed,
 )

@@ -13,7 +13,7 @@ from profready.cli.shared.targets import Trouble, audit_hosts, inventory_options
 from profready.explain import explain as explain_evidence
 from profready.explain.reading import BadInput, read_file, read_stream
 from profready.explain.render import document, text_lines
-from profready.explain.scan import Evidence, scan
+from profready.explain.scan import Scan, scan
 from profready.explain.versions import Version, parse_version, version_on_path
 from profready.model.text import printable
 from profready.reports.invocation import LOCAL, Invocation
@@ -55,7 +55,7 @@ def explain(
         sys.exit(Trouble.exit_code)
 
 
-def _read(file: str) -> Evidence:
+def _read(file: str) -> Scan:
     if file == "-" and sys.stdin.isatty():
         end = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
         click.echo(f"Paste the error, then press {end} on a new line.", err=True)

@@ -6,16 +6,32 @@ from profready.checks import CHECKS, Assessment
 from profready.checks.shared.machine import Machine
 from profready.engine.change import Plan, Task
 from profready.model.files import Unread
-from profready.model.finding import Status
+from profready.model.finding import Finding, Status
+from profready.model.policy import PREFIX
 from profready.model.step import Fix
 from profready.transport.errors import HostError
 
 
 def _fixes(assessment: Assessment) -> Plan:
-    drifted = (finding for finding in assessment.report.findings if finding.status is Status.DRIFT)
-    plan = [Fix(finding.check, finding.steps, finding.remark) for finding in drifted]
+    plan = [fix for finding in assessment.report.findings if (fix := _fix(assessment.machine, finding))]
     hooks = ((fix, CHECKS[fix.check].announce) for fix in plan)
     return tuple(announce(assessment.machine, fix, plan) if announce else fix for fix, announce in hooks)
+
+
+def _fix(machine: Machine, finding: Finding) -> Fix | None:
+    """A stated restriction is recorded even on a host that is right already."""
+    fix = Fix(finding.check, finding.steps, finding.remark) if finding.status is Status.DRIFT else None
+    restriction = CHECKS[finding.check].restriction
+    if not restriction or finding.status in (Status.SKIPPED, Status.UNKNOWN) or not machine.snapshot.is_root:
+        return fix
+    if not (records := restriction.steps(machine.snapshot, machine.policy)):
+        return fix
+    fix, key = fix or Fix(finding.check, ()), PREFIX + restriction.keys[0]
+    if restriction.is_narrow(machine.policy):
+        remark = f"The host will remember {key}, so that a run without a policy keeps to it."
+    else:
+        remark = f"The host will forget its earlier {key}."
+    return replace(fix, steps=(*records, *fix.steps), remark=" ".join(filter(None, [fix.remark, remark])))
 
 
 def _journal_first(machine: Machine, plan: Plan) -> Plan:

@@ -10,7 +10,7 @@ from profready.model.script import Script, call, compact
 from profready.model.snapshot import Snapshot
 from profready.model.step import Command, Fix, Step
 from profready.resources import files, journal
-from profready.resources.files import PathState
+from profready.resources.files import File, PathState
 from profready.transport.errors import HostError, StalePlan
 
 SCRIPT = Script.beside(__file__, "transaction.sh", files.CHANGE)
@@ -50,6 +50,8 @@ def _commands(fixes: tuple[Fix, ...]) -> str:
         # Undoing needs the old files that earlier steps kept, and no leftovers of a run that was cut off.
         lines.append(_tidy(step for step in fix.steps if step not in written))
         lines += [call("fix", fix.check, *unwrite, *taken(own)), _tidy(fix.steps)]
+    if written_files := [step.after.path for step in numbers if isinstance(step.after, File) and step not in journals]:
+        lines.append(call("sync_files", *written_files))  # else a power cut could leave one empty
     return "".join(lines)
 
 

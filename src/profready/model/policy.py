@@ -49,7 +49,7 @@ Waivers = Annotated[
 
 
 class Policy(Struct, frozen=True, omit_defaults=True):
-    """Each field but the last two is the inventory key `profready_FIELD`."""
+    """Each field but the last three is the inventory key `profready_FIELD`."""
 
     counters: Literal["everyone", "group", "admin"] = "everyone"
     group: Name = "profilers"
@@ -69,6 +69,7 @@ class Policy(Struct, frozen=True, omit_defaults=True):
     skip: Waivers = {}
     timeout: Seconds = DEFAULT_TIMEOUT
     stated: frozenset[str] = frozenset()  # only a key that the inventory sets overrides a deliberate restriction
+    recalled: frozenset[str] = frozenset()  # the keys that the host remembers from an earlier policy
     new_node: bool = False  # configure for a GPU and a driver that are not there yet
 
     def pin(self, tool: str) -> str | None:
@@ -76,10 +77,16 @@ class Policy(Struct, frozen=True, omit_defaults=True):
         return None if version == "auto" else version
 
 
-_TYPES = {name: kind for name, kind in Policy.__annotations__.items() if name not in ("stated", "new_node")}
+_TYPES = {name: kind for name, kind in Policy.__annotations__.items() if name not in ("stated", "recalled", "new_node")}
 KEYS = tuple(PREFIX + name for name in _TYPES)
 _DEFAULTS = Policy()
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_BARE_RESTRICTIONS = {
+    ("counters", "admin"),
+    ("counters", "group"),
+    ("perf_event_paranoid", "3"),
+    ("perf_event_paranoid", "4"),
+}
 _MAX_TEXT = 10_000
 
 
@@ -88,6 +95,8 @@ def parse_policy(data: Mapping[str, object], checks: Collection[str]) -> Policy:
     values: dict[str, Any] = {}
     for key, value in data.items():
         if not is_policy_key(str(key)):
+            if _is_bare_restriction(key, value) and PREFIX + key not in data:
+                raise PolicyError(f"{key}={value} would restrict nothing; did you mean {PREFIX}{key}?")
             continue
         if key not in KEYS:
             raise PolicyError(_unknown(f"key {key}", key, KEYS))
@@ -99,6 +108,11 @@ def parse_policy(data: Mapping[str, object], checks: Collection[str]) -> Policy:
         if check not in checks:
             raise PolicyError(_unknown(f"check {check} in {PREFIX}skip", check, tuple(checks)))
     return Policy(**values, stated=frozenset(values))
+
+
+def _is_bare_restriction(key: str, value: object) -> bool:
+    """Other data is the site's own, but to pass over one of these would open what it was meant to close."""
+    return (key, str(value).lower()) in _BARE_RESTRICTIONS
 
 
 @functools.lru_cache(maxsize=4096)

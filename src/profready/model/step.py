@@ -39,6 +39,10 @@ class State(Struct, frozen=True, tag_field="kind", tag=str.lower):
         """Whether this is still what profready made, and no one's later work."""
         return self in states
 
+    def is_restored_by(self, found: "State") -> bool:
+        """Whether an undo that aimed at this state has done all that it can."""
+        return found.is_one_of((self,))
+
     def describe(self) -> str:
         """A line for the plan, in the imperative."""
         raise NotImplementedError

@@ -1,5 +1,6 @@
 # Where profilers and shared condas may be. Each place is a section of its own, since any may be a dead mount.
-# They print "path PATH" for what must be judged for its owners, "profiler PATH", and "tree FOLDER" for an install.
+# They print "path PATH" for what must be judged for its owners, "profiler PATH", "tree FOLDER" for an install,
+# and "script PATH" for a file that may name other paths.
 
 # The folders on every PATH, and profready's own.
 SYSTEM_FOLDERS='/usr/sbin
@@ -146,13 +147,18 @@ search_installs_below() {
 }
 
 search_condas() {
-    local prefix
+    local prefix packages
     for prefix; do
         case $prefix in *"$NL"*) continue ;; esac
         [ -d "$prefix/conda-meta" ] || continue
         record conda "$prefix" 0 ''
         note_programs "$prefix/bin/python" "$prefix/bin/conda"
         search_installs "$prefix"/nsight-compute-* "$prefix"/nsight-compute/*
-        cd -P "$prefix" && printf 'tree %s\n' "$PWD"
+        cd -P "$prefix" || continue
+        printf 'tree %s\n' "$PWD"
+        for packages in "$PWD"/lib/python*/site-packages; do
+            printf 'script %s\n' "$packages"/*.pth "$packages"/*.egg-link "$packages"/__editable__* "$packages"/sitecustomize.py
+        done
+        printf 'script %s\n' "$PWD/bin/python" "$PWD/bin/conda" "$PWD/pyvenv.cfg"
     done
 }

@@ -20,6 +20,7 @@ _BANNERS = {
     "nsys": re.compile(r"Nsight Systems version (\d+(?:\.\d+){1,2})"),
     "ncu": re.compile(r"Nsight Compute.*?Version (\d+(?:\.\d+){1,2})", re.DOTALL),
 }
+_ON_DRIVE = "/opt/nvidia/nsight_systems/nsys"  # where the GUI puts the bare target folder
 _CANNOT_START = re.compile(r"error while loading shared|: version `.*' not found|\nexit 1(2[6-9]|[3-9]\d)$")
 
 
@@ -28,7 +29,7 @@ def _where_to_search(policy: Policy) -> list[str]:
 
 
 _SEARCH = Script.beside(__file__, "search.sh", login.READ)
-_READ = Script.beside(__file__, "tools.sh", _SEARCH, sudoers.READ, ownership.READ)
+_READ = Script.beside(__file__, "tools.sh", _SEARCH, sudoers.READ, ownership.READ, ownership.MENTIONS)
 EVIDENCE = sudoers.EVIDENCE | Evidence(
     stat=login.FILES, sections=(Section("tools", _READ, "read_tools", _where_to_search),)
 )
@@ -58,7 +59,7 @@ class Profiler(Struct, frozen=True):
 
     @property
     def is_install(self) -> bool:
-        return bool(self.beside) or "/target-" in self.path
+        return bool(self.beside) or "/target-" in self.path or self.path == _ON_DRIVE
 
     @property
     def is_bundled(self) -> bool:
@@ -175,6 +176,17 @@ class Tools:
             return profiler
         same = (p for p in self.profilers.values() if (p.tool, p.version) == (profiler.tool, profiler.version))
         return next((install for install in same if install.is_install), profiler)
+
+    def why_not_for_root(self, path: str) -> str | None:
+        """Why this program is not shown to be safe for root to run. Only one that is may be linked."""
+        if path not in self.programs and path not in self.profilers:
+            return f"{path} leads to no program"
+        if weakness := self.weakness(path):
+            return weakness
+        profiler = self.profilers.get(self.real(path))
+        if profiler and not profiler.is_install:
+            return f"{profiler.path} is no part of an install, so what it starts cannot be checked"
+        return None
 
     def weakness(self, path: str) -> str | None:
         """How someone other than root could change what this path runs; None if no one can."""

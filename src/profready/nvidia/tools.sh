@@ -13,6 +13,7 @@ read_tools() {
     profilers=$(with_kind profiler "$found" realpath --)
     found=$found$NL$(with_unique "$profilers" record_installs)
     with_unique "$profilers" ask_versions
+    found=$found$NL$(with_kind script "$found" read_mentions)
     with_kind tree "$found" read_trees
     with_kind path "$found" read_chains ''
 }
@@ -39,7 +40,9 @@ record_installs() {
         *) parts=$(existing "$folder"/target/*/ncu "$folder"/sections) ;;
         esac
         record profiler "$profiler" 0 "$parts"
+        printf 'script %s\n' "$profiler"
         case $folder in
+        /opt/nvidia/nsight_systems) printf 'tree %s\n' "$folder" ;;
         */target-*) printf 'tree %s\n' "${folder%/*}" ;;
         *) [ -z "$parts" ] || printf 'tree %s\n' "$folder" ;;
         esac

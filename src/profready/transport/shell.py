@@ -14,6 +14,7 @@ from profready.transport.passwords import Passwords
 from profready.transport.patience import within
 
 MAX_OUTPUT = 16 << 20
+NOEXEC = "sudo's `noexec` lets a root shell start no program; add `Defaults:USER !noexec`, or connect as root"
 _NEEDS_PASSWORD = re.compile("password is required|authentication is required")
 _NOT_LINUX = "profready-needs-linux"
 _NOT_ROOT = "profready-needs-root"
@@ -177,6 +178,8 @@ def _why_not(output: str) -> str:
         return "this host runs Windows; for its WSL2, run profready there. `profready explain` works on Windows"
     if re.search("sudo: .*not found", last):
         return "sudo is not installed; install it, or connect as root"
+    if re.search("exec: .*Permission denied", last):
+        return NOEXEC
     if "tty" in last:
         return "sudo insists on a terminal; add `Defaults !requiretty` for this user"
     return f"could not start a root shell: {last}"

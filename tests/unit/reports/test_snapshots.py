@@ -41,9 +41,9 @@ def test_a_format_1_snapshot_always_opens():
     assert (host["error"], host["groups"], host["facts"]["driver"]) == (None, ["cluster"], "560.35.03")
     sampling = next(finding for finding in host["findings"] if finding["check"] == "cpu-sampling")
     assert (sampling["status"], sampling["source"]) == ("manual", "/etc/sysctl.d/zzz-hardening.conf")
-    # It tells nothing of a real login, or of whether the importer starts.
+    # It tells nothing of a real login, of whether the importer starts, or of whether sudo is installed.
     unknown = {finding["check"] for finding in host["findings"] if finding["status"] == "unknown"}
-    assert unknown == {"nsys", "ncu", "sudo-path"}
+    assert unknown == {"nsys", "ncu", "sudo-path", "sudo-env"}
 
 
 @given(st.integers(0, 30000), st.binary(max_size=8))

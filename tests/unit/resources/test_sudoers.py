@@ -95,7 +95,8 @@ def test_keeps(text, kept):
     ("rules", "who"),
     [
         ("", []),
-        (f"bob far=(nobody) NOEXEC: sha224:{'a' * 56} {NSYS} --version", ["bob"]),
+        ("bob far, far.example.org, ALL, !gpu1=/usr/local/bin/\nbob far=/usr/local/bin/", []),
+        (f"bob gpu1.elsewhere.org=(nobody) NOEXEC: sha224:{'a' * 56} {NSYS} --version", ["bob"]),
         ("%lab, +net ALL=/usr/local/bin/", ["%lab", "+net"]),
         ("bob ALL=/usr/local/", []),
         ("bob ALL=/usr/*/bin/n[[\\:alpha\\:]]y?", ["bob"]),

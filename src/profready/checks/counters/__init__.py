@@ -4,14 +4,20 @@ There are two ways in. The driver's option opens them to everyone, from the next
 node opens them to its readers, at once.
 """
 
+import re
+
 from msgspec.structs import replace
 
 from profready.checks.counters import boot_images, grants, option, unmanaged
+from profready.checks.counters.setting import DROP_IN, OPTION
 from profready.checks.shared.check import Check, DriverOption
 from profready.checks.shared.machine import Machine
+from profready.checks.shared.restrictions import Restriction
 from profready.model.finding import Finding, Status
+from profready.model.snapshot import Snapshot
 from profready.model.step import Step
 from profready.resources import capabilities, reload, slurm
+from profready.resources.files import OUR_FOLDER, Absent, has_our_header
 
 # What can be done now comes first: a reload must not hide behind something that takes a person.
 _URGENCY = (Status.DRIFT, Status.UNKNOWN, Status.PENDING, Status.MANUAL, Status.OK)
@@ -77,6 +83,13 @@ def _stray_drain(machine: Machine) -> Finding | None:
     return None
 
 
+def _in_our_files(snapshot: Snapshot) -> dict[str, str]:
+    if group := re.search(r' 440 root:([^"]+)"', snapshot.text(grants.RULES) or ""):
+        return {"counters": "group", "group": group[1]}
+    drop_in = snapshot.text(DROP_IN) or ""
+    return {"counters": "admin"} if has_our_header(drop_in) and f"{OPTION}=1" in drop_in else {}
+
+
 def leftovers(machine: Machine) -> tuple[Step, ...]:
     if reload.has_stray_drain(machine.snapshot) and option.live_open(machine.snapshot) is not None:
         return machine.steps(slurm.Drain(False))
@@ -95,6 +108,8 @@ CHECK = Check(
         "or until `profready activate INVENTORY --data profready_counters=admin`."
     ),
     undo_more=boot_images.undo,
+    restriction=Restriction(("counters", "group"), lambda policy: policy.counters != "everyone", _in_our_files),
+    owned=lambda _: [*reload.GONE, *map(Absent, (*grants.OURS, DROP_IN, boot_images.DRACUT_DROP_IN, OUR_FOLDER))],
     leftovers=leftovers,
     driver_option=DriverOption(option.wants_open, lambda machine: option.live_open(machine.snapshot)),
     bears_on=("gpu-counter",),

@@ -17,8 +17,8 @@ PROGRAM = f"{OUR_FOLDER}/set-capability"
 RULES = "/etc/udev/rules.d/zz-profready.rules"
 UNIT = "/etc/systemd/system/profready-counters.service"
 _ENABLED = "/etc/systemd/system/multi-user.target.wants/profready-counters.service"
-_OURS = (_ENABLED, UNIT, RULES, PROGRAM)
-EVIDENCE = capabilities.EVIDENCE | accounts.EVIDENCE | writes(*_OURS, capabilities.FOLDER)
+OURS = (_ENABLED, UNIT, RULES, PROGRAM)
+EVIDENCE = capabilities.EVIDENCE | accounts.EVIDENCE | writes(*OURS, capabilities.FOLDER)
 
 
 def judge(machine: Machine) -> Finding | None:
@@ -50,14 +50,14 @@ def outdated(machine: Machine) -> Finding | None:
 
 
 def withdrawn(machine: Machine, why: str) -> Finding | None:
-    if not any(map(machine.snapshot.node, _OURS)):
+    if not any(map(machine.snapshot.node, OURS)):
         return None
     return Finding(Status.DRIFT, why, RULES, steps=_closing(machine))
 
 
 def _closing(machine: Machine) -> tuple[Step, ...]:
     opened = [Capability(name, path) for name, path in _paths(machine).items() if _readers(machine, path)]
-    return machine.steps(*map(Absent, _OURS), *opened)
+    return machine.steps(*map(Absent, OURS), *opened)
 
 
 def _too_wide(machine: Machine) -> Finding | None:
@@ -184,4 +184,4 @@ def _named(machine: Machine, path: str, readers: frozenset[Reader]) -> str:
 
 
 def _site_boot_file(machine: Machine) -> str | None:
-    return next((path for path in capabilities.boot_files(machine.snapshot) if path not in _OURS), None)
+    return next((path for path in capabilities.boot_files(machine.snapshot) if path not in OURS), None)

@@ -36,7 +36,7 @@ def stops_the_driver(machine: Machine) -> bool:
 
 def is_restricted_on_purpose(machine: Machine) -> bool:
     site = _without_our_drop_in(machine)
-    return site is not None and site.value == 1 and "counters" not in machine.policy.stated
+    return site is not None and site.value == 1 and "counters" not in machine.policy.stated | machine.policy.recalled
 
 
 def judge(machine: Machine) -> Finding:

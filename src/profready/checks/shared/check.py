@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from profready.checks.shared.machine import Machine
+from profready.checks.shared.restrictions import Restriction
 from profready.model.evidence import Evidence
 from profready.model.finding import Finding
-from profready.model.step import Fix, Step
+from profready.model.step import Fix, State, Step
 from profready.model.target import System, Target, View
 
 
@@ -28,6 +29,8 @@ class Check(Struct, frozen=True):
     systems: tuple[System, ...] = ("linux",)
     views: tuple[View, ...] = ("host",)
 
+    restriction: Restriction | None = None  # the policy keys that a host remembers
+
     # For `apply`. Some fixes cannot be worked out until another has installed a profiler.
     announce: Callable[[Machine, Fix, Sequence[Fix]], Fix] | None = None  # adds what may follow to the plan
     follows: Callable[[Fix, set[str]], bool] | None = None  # whether those checks' installs call for all of this fix
@@ -35,6 +38,7 @@ class Check(Struct, frozen=True):
     # For `rollback`.
     after_rollback: str | None = None  # what an undo cannot do by itself
     undo_more: Callable[[Machine, Fix], Fix] | None = None  # adds what the journal cannot know
+    owned: Callable[[Machine], Sequence[State]] | None = None  # all that it may write, as gone: for a lost journal
     leftovers: Callable[[Machine], tuple[Step, ...]] | None = None  # clears up after a run that was cut off
 
     # For `activate`, `verify` and new nodes.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import Any, TypeVar, TypeVarTuple
 
-from profready.checks.shared import templates
+from profready.checks.shared import restrictions, templates
 from profready.model.policy import Policy
 from profready.model.snapshot import Snapshot
 from profready.model.step import State, Step
@@ -15,7 +15,9 @@ Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
 # Every check gets these.
-EVIDENCE = journal.EVIDENCE | kernel.EVIDENCE | platform.EVIDENCE | tools.EVIDENCE | smi.CUDA_VERSION
+EVIDENCE = (
+    journal.EVIDENCE | restrictions.EVIDENCE | kernel.EVIDENCE | platform.EVIDENCE | tools.EVIDENCE | smi.CUDA_VERSION
+)
 
 
 class Machine:
@@ -69,8 +71,9 @@ class Machine:
         return files.steps_to(self.snapshot, wanted)
 
     def is_ours(self, path: str) -> bool:
-        """Whether what is at this path is just as profready left it."""
-        return self.journal.is_ours(files.Absent(path).observe(self.snapshot))
+        """Whether what is at this path is of profready's making."""
+        state = files.Absent(path).observe(self.snapshot)
+        return files.bears_our_mark(state) or self.journal.is_ours(state)
 
 
 def remembered(work_out: Callable[[Machine, *Arguments], Result]) -> Callable[[Machine, *Arguments], Result]:

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
-from profready.checks.shared import secure_path, sources
+from profready.checks.shared import our_link, secure_path, sources
 from profready.checks.shared.machine import Machine
+from profready.checks.shared.our_link import BIN
 from profready.checks.shared.profilers import best_installed, cuda_of, on_path, suitability
 from profready.model.evidence import Evidence
 from profready.model.finding import Finding, Status
@@ -13,12 +14,11 @@ from profready.nvidia.fit import Level
 from profready.nvidia.releases import Tool
 from profready.nvidia.tools import Profiler, is_crashed_by_lavapipe
 from profready.resources import installs, packages
-from profready.resources.alternatives import Candidate, Leftover, Selection, alternatives_evidence, alternatives_record
-from profready.resources.files import Absent, Folder, Link, parents
+from profready.resources.alternatives import alternatives_evidence
+from profready.resources.files import OUR_FOLDER, Absent, Folder, parents
 from profready.resources.installs import TOOLS_FOLDER, Joined
 from profready.resources.packages import Packaged
 
-BIN = "/usr/local/bin"
 _MOST_REFUSALS = 3
 
 
@@ -29,9 +29,22 @@ def evidence(tool: Tool) -> Evidence:
 
 
 def judge(machine: Machine, tool: Tool) -> Finding:
+    if danger := our_link.reached_by_rule(machine, tool):
+        return danger
+    withdrawal = our_link.unsafe(machine, tool)
     if not _is_wanted(machine, tool):
-        return Finding(Status.SKIPPED, f"no NVIDIA GPU and no {tool}")
-    finding = _as_it_is(machine, tool)
+        return withdrawal or Finding(Status.SKIPPED, f"no NVIDIA GPU and no {tool}")
+    if not withdrawal:
+        return _mended(machine, tool, _as_it_is(machine, tool))
+    replacement = _mended(machine, tool, replace(withdrawal, status=Status.MANUAL, steps=()))
+    if replacement.status is not Status.DRIFT:
+        return withdrawal
+    # A package gives the name a new meaning only afterwards, if it can be had at all.
+    is_packaged = any(isinstance(step.after, Packaged) for step in replacement.steps)
+    return replace(replacement, steps=(*withdrawal.steps, *replacement.steps)) if is_packaged else replacement
+
+
+def _mended(machine: Machine, tool: Tool, finding: Finding) -> Finding:
     if finding.status is Status.OK:
         return finding
     best = best_installed(machine, tool)
@@ -58,6 +71,10 @@ def leftovers(machine: Machine, tool: Tool) -> tuple[Step, ...]:
     return machine.steps(*installs.stray_archives(machine.snapshot, tool))
 
 
+def owned(machine: Machine, tool: Tool) -> list[State]:
+    return [Absent(f"{BIN}/{tool}"), *installs.gone(machine.snapshot, tool), Absent(TOOLS_FOLDER), Absent(OUR_FOLDER)]
+
+
 def _is_wanted(machine: Machine, tool: Tool) -> bool:
     """A desk that only opens one tool's reports does not lack the other."""
     policy = machine.policy
@@ -71,9 +88,6 @@ def _as_it_is(machine: Machine, tool: Tool) -> Finding:
     tools, path = machine.tools, on_path(machine, tool)
     if path is None:
         return Finding(Status.MANUAL, f"{tool} is not on users' PATH", cause="tool-not-on-path")
-    link = f"{BIN}/{tool}"
-    if link in tools.programs and (weakness := tools.weakness(link)) and machine.is_ours(link):
-        return Finding(Status.MANUAL, f"our link to {tool} is no longer safe for root to run: {weakness}", link)
     found = [(path, ""), *((program, " under sudo") for program in _under_sudo(machine, tool))]
     if plain := on_path(machine, tool, login=False):
         found.append((plain, " outside a login shell"))
@@ -114,7 +128,7 @@ def _none_suits(machine: Machine, tool: Tool, finding: Finding) -> Finding:
             return replace(finding, summary=summary, source=closed, advice=advice)
     if finding.source is None and others:
         verdict, other = max(((suitability(machine, p), p) for p in others), key=lambda each: each[0].level)
-        if verdict.level > Level.WRONG and (weakness := tools.weakness(other.path)):
+        if verdict.level > Level.WRONG and (weakness := tools.why_not_for_root(other.path)):
             summary = f"{finding.summary}, and {other.path} is not safe to put there: {weakness}"
             advice = "Let only root write that install (chown -R root: and chmod -R go-w), and apply again."
             return replace(finding, summary=summary, source=other.path, advice=advice)
@@ -126,9 +140,6 @@ def _none_suits(machine: Machine, tool: Tool, finding: Finding) -> Finding:
 
 
 def _without_source(machine: Machine, tool: Tool, finding: Finding, refusals: list[str]) -> Finding:
-    tools, link = machine.tools, f"{BIN}/{tool}"
-    if machine.snapshot.node(link) and (link not in tools.programs or tools.weakness(link)) and machine.is_ours(link):
-        return replace(finding, status=Status.DRIFT, source=link, advice=None, steps=machine.steps(Absent(link)))
     if refusals:
         more = [f"and {len(refusals) - _MOST_REFUSALS} more"] * (len(refusals) > _MOST_REFUSALS)
         return replace(finding, summary="; ".join([finding.summary, *refusals[:_MOST_REFUSALS], *more]))
@@ -148,7 +159,10 @@ def _point_at(machine: Machine, best: Profiler, finding: Finding) -> Finding:
     if blocked := _blocked(machine, best.tool, verdict.level, finding):
         return blocked
     return replace(
-        finding, status=Status.DRIFT, advice=None, steps=machine.steps(*_link(machine, best.tool, best.path))
+        finding,
+        status=Status.DRIFT,
+        advice=None,
+        steps=machine.steps(*our_link.pointing_at(machine, best.tool, best.path)),
     )
 
 
@@ -163,7 +177,7 @@ def _install(machine: Machine, tool: Tool, source: sources.Source, finding: Find
     else:
         places, steps = (
             [state.program],
-            machine.steps(Folder(TOOLS_FOLDER), state, *_link(machine, tool, state.program)),
+            machine.steps(Folder(TOOLS_FOLDER), state, *our_link.pointing_at(machine, tool, state.program)),
         )
         then = [f"{tool} is put on sudo's PATH, if sudo does not search {BIN}"]
         if unsafe := secure_path.unsafe_folder(machine, TOOLS_FOLDER):
@@ -182,7 +196,7 @@ def _install(machine: Machine, tool: Tool, source: sources.Source, finding: Find
 def _blocked(machine: Machine, tool: Tool, level: Level, finding: Finding) -> Finding | None:
     """Why a profiler of this level cannot be given the name in /usr/local/bin."""
     link = f"{BIN}/{tool}"
-    if not _link(machine, tool, link):
+    if not our_link.pointing_at(machine, tool, link):
         advice = f"Move it away, and apply again: profready replaces no one else's {tool}."
         return _but(finding, Finding(Status.MANUAL, f"{link} is in the way", link, advice))
     obstacle = _outranked(machine, tool, level) or secure_path.unsafe_folder(machine, BIN)
@@ -195,15 +209,6 @@ def _blocked(machine: Machine, tool: Tool, level: Level, finding: Finding) -> Fi
 
 def _but(finding: Finding, obstacle: Finding) -> Finding:
     return replace(obstacle, summary=f"{finding.summary}; but {obstacle.summary}", cause=finding.cause)
-
-
-def _link(machine: Machine, tool: Tool, program: str) -> list[State]:
-    """How the name in /usr/local/bin comes to mean this program; nothing where the name is someone else's."""
-    link = f"{BIN}/{tool}"
-    node = machine.snapshot.node(link)
-    if node and node.target == f"/etc/alternatives/{tool}" and link in alternatives_record(machine.snapshot, tool):
-        return [Leftover(tool, link), Candidate(tool, link, program, True), Selection(tool, program)]
-    return [Link(link, program)] if node is None or (node.kind == "l" and machine.is_ours(link)) else []
 
 
 def _outranked(machine: Machine, tool: Tool, level: Level) -> Finding | None:

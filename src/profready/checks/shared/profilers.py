@@ -77,19 +77,15 @@ def best_installed(machine: Machine, tool: Tool) -> Profiler | None:
         profiler: level
         for profiler in tools.profilers.values()
         if profiler.tool == tool and profiler.version and not profiler.is_bundled
-        if tools.behind(profiler.path) == profiler and not tools.weakness(profiler.path)
+        if tools.behind(profiler.path) == profiler and not tools.why_not_for_root(profiler.path)
         if (level := suitability(machine, profiler).level) > Level.WRONG
     }
-    # A lone launcher script may start anything, so it comes after the real installs.
-    top = max(((level, profiler.is_install) for profiler, level in usable.items()), default=None)
+    top = max(usable.values(), default=None)
     builds = {
-        build: profiler
-        for profiler, level in reversed(usable.items())
-        if (level, profiler.is_install) == top
-        for build in profiler.builds
+        build: profiler for profiler, level in reversed(usable.items()) if level is top for build in profiler.builds
     }
     best = fit.best(builds, machine.platform, machine.releases, cuda_of(machine), machine.policy.pin(tool))
-    if top != (Level.RIGHT, True):
+    if top is not Level.RIGHT:
         tools.require_whole_search()
     return builds[best] if best else None
 

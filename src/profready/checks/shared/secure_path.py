@@ -6,24 +6,37 @@ its own folder, so either can be off or undone while the other works.
 
 from collections.abc import Iterable
 
+from profready.checks.shared import profiler_settings
 from profready.checks.shared.machine import Machine, remembered
 from profready.model.evidence import Evidence
 from profready.model.finding import Finding, Status
 from profready.model.step import State
+from profready.model.text import listed
 from profready.resources import sudoers
 from profready.resources.files import OUR_FOLDER, Absent, File, Folder, writes
-from profready.resources.sudoers import Rule, SecurePath
+from profready.resources.sudoers import Rule, SecurePath, watch
 
 DROP_IN = "/etc/sudoers.d/zz-profready"
 FIRST = f"{OUR_FOLDER}/sudo-first"
 LAST = f"{OUR_FOLDER}/sudo-last"
-KEPT_VARIABLES = ("CONDA_PREFIX", "VIRTUAL_ENV")
-NO_SUDO = Finding(Status.SKIPPED, "sudo is not set up here")
+CACHE_VARIABLES = (
+    "XDG_CACHE_HOME", "CUDA_CACHE_PATH", "HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE", "TRANSFORMERS_CACHE",
+    "TORCH_HOME", "TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUPY_CACHE_DIR",
+    "NUMBA_CACHE_DIR",
+)  # fmt: skip
+PROGRAM_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "PYTHONPATH", *CACHE_VARIABLES)
+KEPT_VARIABLES = ("CONDA_PREFIX", "VIRTUAL_ENV", *PROGRAM_VARIABLES)
+LAUNCHERS = (f"{FIRST}/nsys", f"{FIRST}/ncu")
+NO_SUDO = Finding(Status.SKIPPED, "sudo is not installed here")
 _DIRECTORY_CONFIGS = {"sss": ("/etc/sssd/sssd.conf", "/etc/sssd/conf.d/*.conf"), "ldap": ("/etc/sudo-ldap.conf",)}
 
-EVIDENCE = writes(DROP_IN, FIRST, LAST) | Evidence(
-    stat=tuple(path for paths in _DIRECTORY_CONFIGS.values() for path in paths),
-    excerpts=(("/etc/nsswitch.conf", "^sudoers:"),),
+EVIDENCE = (
+    writes(DROP_IN, FIRST, LAST)
+    | watch.EVIDENCE
+    | Evidence(
+        stat=tuple(path for paths in _DIRECTORY_CONFIGS.values() for path in paths),
+        excerpts=(("/etc/nsswitch.conf", "^sudoers:"),),
+    )
 )
 
 
@@ -39,25 +52,93 @@ def in_force(rules: sudoers.Sudoers) -> list[SecurePath]:
     return list(last.values()) if any(setting.folders for setting in last.values()) else []
 
 
+def has_sudo(machine: Machine) -> bool:
+    return sudoers.is_installed(machine.snapshot) and bool(machine.sudoers.files)
+
+
 @remembered
-def site_settings(machine: Machine) -> list[SecurePath]:
-    """What is in force without our drop-in."""
+def site_sudoers(machine: Machine) -> sudoers.Sudoers:
+    """As it is without our drop-in."""
     if DROP_IN not in machine.sudoers.files:
-        return in_force(machine.sudoers)
-    return in_force(sudoers.load(machine.snapshot.with_file(DROP_IN, None)))
+        return machine.sudoers
+    return sudoers.load(machine.snapshot.with_file(DROP_IN, None))
 
 
-def is_current(machine: Machine, rules: sudoers.Sudoers) -> bool:
-    """Whether these rules give the site's present secure_path with our folders around it."""
+def site_settings(machine: Machine) -> list[SecurePath]:
+    return in_force(site_sudoers(machine))
+
+
+@remembered
+def is_up_to_date(machine: Machine) -> bool:
+    return _is_current(machine, machine.sudoers) and not any(step.changes for step in machine.steps(*_watch(machine)))
+
+
+def _is_current(machine: Machine, rules: sudoers.Sudoers) -> bool:
+    """Whether these rules give the site's present settings, with our folders and variables added."""
     in_effect = [(setting.scope, setting.folders) for setting in in_force(rules)]
-    return in_effect == list(_extended(machine)) and all(
-        rules.keeps(f"{FIRST}/{tool}", variable) for tool in ("nsys", "ncu") for variable in KEPT_VARIABLES
+    ours = [
+        (launcher, each.text)
+        for launcher in LAUNCHERS
+        for each in rules.settings_for(launcher)
+        if each.source == DROP_IN
+    ]
+    return (
+        in_effect == list(_extended(machine))
+        and [each for each in ours if KEPT_VARIABLES[0] not in each[1] or each in _carried(machine)]
+        == list(_carried(machine))
+        and all(rules.keeps(launcher, *KEPT_VARIABLES) for launcher in LAUNCHERS)
     )
 
 
+def what_is_outdated(machine: Machine) -> str:
+    """Names each folder that our copy keeps in force, and each of the site's lines that it overrides."""
+    site = site_settings(machine)
+    allowed = {FIRST, LAST, *(folder for setting in site for folder in setting.folders or ())}
+    copies = [setting for setting in in_force(machine.sudoers) if setting.source == DROP_IN]
+    kept = dict.fromkeys(folder for setting in copies for folder in setting.folders or () if folder not in allowed)
+    repeated = [(setting.scope, setting.folders) for setting in copies]
+    overridden = [
+        f"`Defaults{setting.scope} secure_path` in {setting.source}"
+        for setting, copy in zip(site, _extended(machine), strict=True)
+        if copy not in repeated
+    ]
+    parts = [f"keeps {', '.join(kept)} on root's PATH"] if kept else []
+    if copies and overridden:
+        parts.append(f"overrides {listed(overridden)}")
+    return "our copy of the site's sudo settings is out of date" + (f": it {' and '.join(parts)}" if parts else "")
+
+
 def wanted(machine: Machine) -> list[State]:
-    text = machine.render("sudoers", settings=_extended(machine), launchers=FIRST, variables=KEPT_VARIABLES)
-    return [Folder(FIRST), Folder(LAST), File(DROP_IN, text, 0o440)]
+    """The drop-in comes last, so that it is never there unwatched."""
+    values = {"settings": _extended(machine), "carried": _carried(machine), "variables": KEPT_VARIABLES}
+    text = machine.render("sudoers", launchers=FIRST, **values)
+    return [Folder(FIRST), Folder(LAST), *_watch(machine), File(DROP_IN, text, 0o440)]
+
+
+def owned() -> list[State]:
+    paths = (watch.SERVICE, watch.PROGRAM, FIRST, LAST, OUR_FOLDER)
+    return [Absent(DROP_IN), watch.SudoersWatch(None), *map(Absent, paths)]
+
+
+@remembered
+def _carried(machine: Machine) -> tuple[tuple[str, str], ...]:
+    site = site_sudoers(machine)
+    lost = ((launcher, profiler_settings.lost(machine, site, launcher)) for launcher in LAUNCHERS)
+    return tuple(
+        (launcher, each.text) for launcher, settings in lost for each in settings if profiler_settings.can_carry(each)
+    )
+
+
+def _watch(machine: Machine) -> list[State]:
+    if not watch.is_possible(machine.snapshot):
+        return []
+    sources = site_sudoers(machine).sources
+    program = machine.render("program.sh", program=watch.program(machine.snapshot, sources, DROP_IN))
+    return [
+        File(watch.PROGRAM, program, 0o700),
+        File(watch.SERVICE, machine.render("sudoers-watch.service", program=watch.PROGRAM)),
+        watch.SudoersWatch(machine.render("sudoers-watch.path", paths=tuple(sources))),
+    ]
 
 
 @remembered
@@ -65,7 +146,10 @@ def obstacle(machine: Machine) -> Finding | None:
     """Why the drop-in cannot be used here. If it is in place all the same, the fix is to take it away."""
     problem = _problem(machine)
     if problem and machine.snapshot.node(DROP_IN) and not machine.sudoers.errors and _is_harmful(machine):
-        summary = f"our copy of secure_path must go: without it, {problem.summary}"
+        ours = (
+            "our copy of secure_path" if _is_current(machine, machine.sudoers) else f"{what_is_outdated(machine)}. It"
+        )
+        summary = f"{ours} must go: without it, {problem.summary}"
         return Finding(Status.DRIFT, summary, problem.source, steps=machine.steps(Absent(DROP_IN)))
     return problem
 
@@ -93,13 +177,13 @@ def _problem(machine: Machine) -> Finding | None:
                 return Finding(Status.MANUAL, summary, setting.source, advice)
     if finding := unsafe_folder(machine, FIRST) or unsafe_folder(machine, LAST):
         return finding
-    if is_current(machine, machine.sudoers):
+    if _is_current(machine, machine.sudoers):
         return None
     after = sudoers.load(machine.snapshot.with_file(DROP_IN, wanted(machine)[-1].content()))
     if DROP_IN not in after.files:
         advice = "Add `#includedir /etc/sudoers.d` at its end with visudo, and apply again."
         return Finding(Status.MANUAL, "sudo does not read /etc/sudoers.d", after.files[0], advice)
-    if not is_current(machine, after):
+    if not _is_current(machine, after):
         later = after.files[after.files.index(DROP_IN) + 1 :]
         source = next((s.source for s in reversed(in_force(after)) if s.source != DROP_IN), (later or after.files)[0])
         advice = f"Move its Defaults lines to where sudo reads them before {DROP_IN}, and apply again."

@@ -80,6 +80,7 @@ def load_fleet(inventories: Sequence[str], *, checks: Sequence[str] = (), root: 
 def _targets(inventories: Sequence[str], options: dict[str, Any]) -> list[Target]:
     from profready.inventories.groups import InventoryError
     from profready.inventories.loading import load_targets
+    from profready.model.policy import KEYS, PREFIX
     from profready.transport.passphrases import with_passphrase
 
     data: dict[str, object] = {key: options[key] for key in ("ssh_user", "ssh_port", "ssh_key") if options.get(key)}
@@ -87,6 +88,8 @@ def _targets(inventories: Sequence[str], options: dict[str, Any]) -> list[Target
         key, equals, value = pair.partition("=")
         if not equals:
             raise click.UsageError(f"--data takes KEY=VALUE, not {pair}")
+        if PREFIX + key in KEYS:
+            raise click.UsageError(f"--data {key} would set nothing; did you mean {PREFIX}{key}?")
         data[key] = _data_value(value)
     if options.get("timeout"):
         data["profready_timeout"] = options["timeout"]

@@ -17,7 +17,7 @@ _CHANGE = Script.beside(__file__, "change.sh", COMMON)
 
 
 def _names(policy: Policy) -> tuple[str, ...]:
-    return (policy.group, *policy.members) if policy.counters == "group" or policy.new_node else ()
+    return (policy.group, *policy.members) if policy.counters == "group" or policy.new_node or policy.members else ()
 
 
 SECTION = Section("accounts", Script.beside(__file__, "read.sh", PROBING), "read_accounts", _names)
@@ -46,6 +46,8 @@ def entry(snapshot: Snapshot, group: str) -> GroupEntry | None:
     """The policy's group, as programs on the host see it."""
     snapshot.require("accounts", "looking up the group and its members")
     answer = snapshot.outputs("group").get(group)
+    if answer is None and (local := local_entry(snapshot, group)):  # one that only our own files told of
+        return local
     if answer is None or answer.status not in (0, _NOT_FOUND):
         raise Unread(f"cannot look up the group {group}")
     return _entry(answer.text, group)

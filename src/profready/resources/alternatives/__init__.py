@@ -83,11 +83,18 @@ class Selection(State, frozen=True):
 
     def observe(self, snapshot: Snapshot) -> State:
         link = snapshot.node(f"/etc/alternatives/{self.name}")
-        chosen = link and link.leads_to == "f" and alternatives_record(snapshot, self.name)[:1] == ["manual"]
+        chosen = link and alternatives_record(snapshot, self.name)[:1] == ["manual"]
         return Selection(self.name, link.target if link and chosen else None)
 
     def command(self) -> Command:
-        return "alternatives", *(("--set", self.name, self.program) if self.program else ("--auto", self.name))
+        return "choose_alternative", self.name, self.program or ""
+
+    def is_restored_by(self, found: State) -> bool:
+        return found in (self, Selection(self.name, None))  # the program may be gone
 
     def describe(self) -> str:
-        return "update-" + " ".join(self.command())
+        return (
+            f"update-alternatives --set {self.name} {self.program}"
+            if self.program
+            else f"update-alternatives --auto {self.name}"
+        )

@@ -1,5 +1,10 @@
 alternatives() { limited 25 update-alternatives "$@"; }
 
+# choose_alternative NAME PROGRAM: once that program is gone, the choice is update-alternatives' own again.
+choose_alternative() {
+    if [ -e "$2" ]; then alternatives --set "$1" "$2"; else alternatives --auto "$1"; fi
+}
+
 # restore_alternative NAME LINK PROGRAM RECORD...: update-alternatives takes no program that is gone.
 restore_alternative() {
     local name="$1" link="$2" program="$3" folder record new

@@ -41,6 +41,9 @@ class Absent(PathState, frozen=True):
     def command(self) -> Command:
         return "remove", self.path
 
+    def is_restored_by(self, found: State) -> bool:
+        return isinstance(found, Absent | Folder)  # a folder that holds someone else's files stays
+
     def describe(self) -> str:
         return f"remove {self.path}"
 
@@ -94,6 +97,22 @@ def steps_to(snapshot: Snapshot, wanted: Iterable[State]) -> tuple[Step, ...]:
                     steps.setdefault(folder, Step(Folder(folder).observe(snapshot), Folder(folder)))
         steps[state.key] = Step(state.observe(snapshot), state)
     return tuple(steps.values())
+
+
+def has_our_header(text: str) -> bool:
+    return "# Written by profready" in text[:100]
+
+
+def bears_our_mark(state: State) -> bool:
+    """Whether it is ours by its name and its header, whatever a journal says."""
+    match state:
+        case File(path, text):
+            return "profready" in path and has_our_header(text)
+        case Link(path, target):
+            return "profready" in path or target.startswith(f"{OUR_FOLDER}/")
+        case Folder(path):
+            return f"{path}/".startswith(f"{OUR_FOLDER}/")
+    return False
 
 
 def writes(*paths: str) -> Evidence:

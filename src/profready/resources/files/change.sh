@@ -37,6 +37,7 @@ put_file() {
     # shellcheck disable=SC2059
     if ! (umask 077 && printf -- "$4" >"$new"); then
         echo "cannot write $1: $(echo | dd of="$new" status=none 2>&1)"
+        rm -f "$new"
         return 1
     fi
     if [ "$3" != 0:0 ]; then chown "$3" "$new" || return; fi

@@ -71,6 +71,12 @@ class Install(State, frozen=True):
         return f"remove {self.path}/"
 
 
+def gone(snapshot: Snapshot, tool: str) -> list[State]:
+    """The states in which this tool's folders are gone."""
+    names = [name for name in snapshot.listdir(TOOLS_FOLDER) if name.startswith(f"{tool}-")]
+    return [Uploaded(name, False, (), "") for name in names]
+
+
 def added_by(fix: Fix) -> list[Install]:
     return [step.after for step in fix.steps if isinstance(step.after, Install) and step.after.present]
 

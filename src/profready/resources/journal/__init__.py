@@ -12,7 +12,7 @@ from profready.model.evidence import Evidence
 from profready.model.files import Unread
 from profready.model.snapshot import Snapshot
 from profready.model.step import Fix, State, Step
-from profready.resources.files import Absent, File
+from profready.resources.files import Absent, File, bears_our_mark
 
 FOLDER = "/var/lib/profready"
 EVIDENCE = Evidence(read=(f"{FOLDER}/*.json",))
@@ -32,16 +32,9 @@ class Journal:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.entries = {
-            name.removesuffix(".json"): {entry.original.key: entry for entry in self._load(f"{FOLDER}/{name}")}
+            name.removesuffix(".json"): {entry.original.key: entry for entry in _load(snapshot, f"{FOLDER}/{name}")}
             for name in snapshot.listdir(FOLDER)
         }
-
-    def _load(self, path: str) -> tuple[JournalEntry, ...]:
-        try:
-            text = self._snapshot.text(path)
-            return _parse(text) if text else ()
-        except (ValueError, KeyError, TypeError) as error:
-            raise Unread(f"cannot read the undo journal {path}: {error}") from error
 
     def is_ours(self, state: State) -> bool:
         """Whether it was profready that put the thing in this state."""
@@ -59,7 +52,9 @@ class Journal:
             known = list(self._entries_of(step.after.key))
             if step.after.journalled and (known or step.changes):
                 written = dict.fromkeys([*(state for entry in known for state in entry.written), step.after])
-                entries[step.after.key] = JournalEntry(known[0].original if known else step.before, tuple(written))
+                entries[step.after.key] = JournalEntry(
+                    known[0].original if known else _without_ours(step.before), tuple(written)
+                )
         stored = {"format": FORMAT, "entries": msgspec.to_builtins(list(entries.values()))}
         file = File(f"{FOLDER}/{check}.json", json.dumps(stored) + "\n", 0o600)
         return Step(file.observe(self._snapshot), file)
@@ -77,7 +72,7 @@ class Journal:
     def _undo(self, check: str, keys: list[str]) -> Fix:
         steps, kept = [], []
         for key in reversed(keys):
-            original = self.entries[check][key].original
+            original = _without_ours(self.entries[check][key].original)
             now = original.observe(self._snapshot)
             # A step that changes nothing still tidies up after a run that was cut off.
             if self.is_ours(now) or now == original:
@@ -89,6 +84,27 @@ class Journal:
 
     def _entries_of(self, key: str) -> Iterator[JournalEntry]:
         return (entries[key] for entries in self.entries.values() if key in entries)
+
+
+def require_sound(snapshot: Snapshot, check: str) -> None:
+    """Raises Unread for a damaged journal, where the snapshot has it."""
+    path = f"{FOLDER}/{check}.json"
+    if snapshot.is_root and snapshot.node(path):
+        _load(snapshot, path)
+
+
+def _load(snapshot: Snapshot, path: str) -> tuple[JournalEntry, ...]:
+    try:
+        text = snapshot.text(path)
+        return _parse(text) if text else ()
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        way_out = "Bring it back from a backup, or move it away: a rollback then still removes profready's own files"
+        raise Unread(f"cannot read the undo journal {path}: {error}. {way_out}") from error
+
+
+def _without_ours(found: State) -> State:
+    """What we wrote under a journal that was lost since is no original."""
+    return Absent(found.key) if bears_our_mark(found) else found
 
 
 def is_written_by(step: Step) -> bool:

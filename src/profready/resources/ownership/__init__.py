@@ -9,9 +9,11 @@ from profready.model.script import Script
 from profready.model.snapshot import Snapshot
 from profready.model.text import listed
 from profready.resources import PROBING
+from profready.resources.ownership import mentions
 from profready.resources.ownership.chains import Chain, Hop, chains
 
 READ = Script.beside(__file__, "read.sh", PROBING)
+MENTIONS = Script.beside(__file__, "mentions.sh", PROBING)
 
 # Red Hat's accounts whose own group is root's. No one can log in as them.
 _STOCK_ACCOUNTS = {"sync", "shutdown", "halt", "operator"}
@@ -23,9 +25,12 @@ class Ownership:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._chains = {
-            path: chain for output in snapshot.outputs("chains").values() for path, chain in chains(output.text).items()
+            path.rstrip("/") or "/": chain
+            for output in snapshot.outputs("chains").values()
+            for path, chain in chains(output.text).items()
         }
         self._trees = [name.removeprefix("tree ") for name in snapshot.outputs("began") if name.startswith("tree ")]
+        self._mentions = mentions.by_file(snapshot.value("mentions"))
         self._weaknesses: dict[str, str | None] = {}
 
     def knows(self, path: str) -> bool:
@@ -53,6 +58,28 @@ class Ownership:
             if tree not in visited and any(hop.path == tree for hop in hops):
                 visited.add(tree)
                 yield from self._weak_spots_in(tree, visited)
+        for file, named in self._mentions.items():
+            if file not in visited and (file == hops[-1].path or any(_is_within(file, tree) for tree in visited)):
+                visited.add(file)
+                yield from (spot for each in named for spot in self._weak_spots_named(file, each, visited))
+
+    def _weak_spots_named(self, file: str, path: str, visited: set[str]) -> Iterator[str]:
+        """All that a script leads to must be shown to be root's: the system's own, or in an install that was walked."""
+        path = path.rstrip("/") or "/"
+        if self.knows(path):
+            yield from self._weak_spots(path, f", and {file} names {path}", visited)
+            chain = self._chain(path)
+            # If it does not exist, only root can make it.
+            if not chain.is_whole or mentions.is_the_systems(chain.end) or self._is_walked(chain.end):
+                return
+        elif self._is_walked(path):
+            return
+        yield f"{file} names {path}, which is not known to be root's alone"
+
+    def _is_walked(self, path: str) -> bool:
+        """A conda's envs and pkgs are its users' own."""
+        inside = (path.removeprefix(tree) for tree in self._trees if _is_within(path, tree))
+        return any(not f"{rest}/".startswith(("/envs/", "/pkgs/")) and "/../" not in rest for rest in inside)
 
     def _weak_spots_in(self, tree: str, visited: set[str]) -> Iterator[str]:
         self._snapshot.require(f"tree {tree}", f"looking at who can write in {tree}")
@@ -92,7 +119,7 @@ class Ownership:
         return f"the group root ({listed(others)})" if others else None
 
     def _chain(self, path: str) -> Chain:
-        if chain := self._chains.get(path.rstrip("/")) or self._by_end.get(path):
+        if chain := self._chains.get(path.rstrip("/") or "/") or self._by_end.get(path):
             return chain
         if self._snapshot.unfinished("place"):
             raise self._snapshot.timed_out(f"looking at who may write {path}")

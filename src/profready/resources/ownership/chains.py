@@ -28,6 +28,7 @@ class Chain(NamedTuple):
     """Every folder and file on the way to a path, through all links, as far as they exist."""
 
     hops: tuple[Hop, ...]
+    is_whole: bool = True  # the path exists
 
     @property
     def end(self) -> str:
@@ -53,4 +54,4 @@ def _chain(block: str) -> Chain:
         if (hop := _HOP.match(line)) and hop[1] != "l":
             here = posixpath.normpath(posixpath.join(here, line[names_start:].lstrip()))
             hops.append(Hop(here, hop[3], hop[4], hop[2]))
-    return Chain(tuple(hops))
+    return Chain(tuple(hops), is_whole=bool(_HOP.match(block.rstrip("\n").rpartition("\n")[2])))

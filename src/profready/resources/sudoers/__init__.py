@@ -11,16 +11,29 @@ from profready.resources import files
 from profready.resources.files.patterns import wildcard_matches
 from profready.resources.sudoers.contents import Span, contents_of, includes_in
 from profready.resources.sudoers.rules import Rule, Rules
-from profready.resources.sudoers.syntax import Include, quote
+from profready.resources.sudoers.syntax import Default, Include, quote
 
-__all__ = ["EVIDENCE", "GLOBS", "PATHS", "READ", "Rule", "SecurePath", "Sudoers", "load", "quote"]
+__all__ = [
+    "EVIDENCE",
+    "GLOBS",
+    "PATHS",
+    "READ",
+    "CommandSetting",
+    "Rule",
+    "SecurePath",
+    "Sudoers",
+    "is_installed",
+    "load",
+    "quote",
+]
 
 _MAIN_FILES = ("/etc/sudoers-rs", "/etc/sudoers", "/usr/etc/sudoers")
 _GROUPS = "/etc/group"
 _HOSTNAME = "/proc/sys/kernel/hostname"
 GLOBS = (*_MAIN_FILES, "/etc/sudoers.d/*")
 PATHS = (*GLOBS, "/etc/sudoers.d", _GROUPS, _HOSTNAME)
-EVIDENCE = Evidence(read=PATHS)
+_PROGRAMS = ("/usr/bin/sudo", "/bin/sudo", "/usr/local/bin/sudo")
+EVIDENCE = Evidence(read=PATHS, stat=_PROGRAMS)
 READ = Script.beside(__file__, "read.sh", files.READ)
 
 _MAX_DEPTH = 128  # sudo's own
@@ -35,6 +48,23 @@ class SecurePath(NamedTuple):
     source: str
 
 
+class CommandSetting(NamedTuple):
+    default: Default
+    source: str
+    is_sure: bool  # else it depends on the arguments, or on what cannot be told from here
+
+    @property
+    def text(self) -> str:
+        """As sudoers has it, after `Defaults!COMMAND`."""
+        name, operator, value = self.default.name, self.default.operator, self.default.value
+        return f"{operator}{name}" if operator in ("", "!") else f"{name}{operator}{quote(value)}"
+
+
+def is_installed(host: Files) -> bool:
+    """A sudo that was removed and not purged leaves its sudoers behind."""
+    return any(map(host.node, _PROGRAMS))
+
+
 def load(host: Files) -> "Sudoers":
     return Sudoers(host, next((path for path in _MAIN_FILES if host.text(path) is not None), None))
 
@@ -44,6 +74,7 @@ class Sudoers:
 
     def __init__(self, host: Files, main: str | None) -> None:
         self.files: list[str] = []
+        self.sources: list[str] = [main] if main else []  # with the files and folders that it includes
         self.errors: list[str] = []
         self._host = host
         self._spans: list[Span] = []
@@ -74,8 +105,32 @@ class Sudoers:
         scopes = {default.scope for default in applied if default.scope.startswith("!")}
         return next((setting for setting in reversed(self.secure_paths) if setting.scope in scopes), None)
 
-    def keeps(self, command_path: str, variable: str) -> bool:
-        """Whether env_keep lets the variable through to that command, whoever runs it as root."""
+    def settings_for(self, command_path: str) -> list[CommandSetting]:
+        """The `Defaults!` settings that apply to that command, or may."""
+        found = (
+            (source, default, self._rules.names(default, command_path))
+            for source, default in self._contents.defaults
+            if default.scope.startswith("!")
+        )
+        return [
+            CommandSetting(default, source, bool(applies)) for source, default, applies in found if applies is not False
+        ]
+
+    @property
+    def has_command_settings(self) -> bool:
+        return any(default.scope.startswith("!") for _, default in self._contents.defaults)
+
+    @property
+    def forbids_exec(self) -> bool:
+        """Whether, for everyone, a command under sudo can start no other."""
+        return [default.operator for default in self._rules.defaults("noexec")][-1:] == [""]
+
+    def tagged_rules(self, path: str) -> list[Rule]:
+        """The rules that name `path`, other than by ALL, with a tag or an option such as LOG_OUTPUT or CWD."""
+        return self._rules.tagged(path)
+
+    def keeps(self, command_path: str, *variables: str) -> bool:
+        """Whether env_keep lets these variables through to that command, whoever runs it as root."""
         patterns = set(_KEPT_BY_DEFAULT.split())
         for default in self._rules.defaults("env_keep", command=command_path):
             words = set(default.value.split())
@@ -86,7 +141,7 @@ class Sudoers:
                     patterns -= words
                 case "=" | "!":
                     patterns = words
-        return any(wildcard_matches(pattern, variable) for pattern in patterns)
+        return all(name in patterns or any(wildcard_matches(each, name) for each in patterns) for name in variables)
 
     def limited_rules(self, path: str) -> list[Rule]:
         """The rules by which someone who is not a full sudoer could run `path`, if it existed."""
@@ -122,6 +177,8 @@ class Sudoers:
             target = target.replace("%h", self._hostname.partition(".")[0].replace("/", "_"))
         target = posixpath.normpath(posixpath.join(posixpath.dirname(chain[-1]), target))
         where = f"{chain[-1]}:{include.line}"
+        if target not in self.sources:
+            self.sources.append(target)
         for path in self._folder(target) if include.is_folder else [target]:
             why = self._distrust(path) or ("is no file" if self._host.text(path) is None else None)
             if path in chain or len(chain) > _MAX_DEPTH:

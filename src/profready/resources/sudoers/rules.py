@@ -104,6 +104,18 @@ class Rules:
 
         return [] if self._are_all_unlimited else self._select(path, is_spared)
 
+    def tagged(self, path: str) -> list[Rule]:
+        return self._select(path, lambda _, right: right.command.name != ALL and right.spec.is_tagged)
+
+    def names(self, default: Default, path: str) -> bool | None:
+        """Whether a setting for commands applies to `path`."""
+        commands = self._resolve("Cmnd", default.members)
+
+        def matches(each: Member) -> bool | None:
+            return _names(each.name, path) and (not each.arguments or None)
+
+        return _surely(commands, matches) or (None if _possibly(commands, matches) else False)
+
     @cached_property
     def _are_all_unlimited(self) -> bool:
         """As on most hosts: no rule names a command."""
@@ -117,6 +129,8 @@ class Rules:
         for right in reversed(self._rights_near(path)):
             command, audience = right.command, (right.users, right.hosts, right.spec.run_as)
             named = _names(command.name, path)
+            if not _possibly(right.hosts, self._is_this_host):
+                continue
             if command.negated:
                 if named and not (command.arguments or command.has_digest or right.spec.is_timed):
                     refused.add(audience)
@@ -162,8 +176,7 @@ class Rules:
             case "@":
                 return _surely(self._resolve("Host", default.members), self._is_this_host)
             case "!":
-                commands = self._resolve("Cmnd", default.members)
-                return _surely(commands, lambda each: _names(each.name, command) and (not each.arguments or None))
+                return bool(self.names(default, command))
         return True
 
     @cached_property
@@ -204,12 +217,16 @@ class Rules:
         return self._audience("Runas", run_as).surely_includes("root")
 
     def _is_this_host(self, member: Member) -> bool | None:
-        pattern = member.name.lower()
-        if (member.name == ALL and not member.is_word) or wildcard_matches(pattern, self._hostname.partition(".")[0]):
+        pattern, short_name = member.name.lower(), self._hostname.partition(".")[0]
+        if (member.name == ALL and not member.is_word) or wildcard_matches(pattern, short_name):
             return True
-        if "." in pattern:
-            return wildcard_matches(pattern, self._hostname) or None  # an address, or a name that DNS may give
-        return None if pattern.startswith("+") or ":" in pattern else False
+        if "." in pattern and wildcard_matches(pattern, self._hostname):
+            return True
+        if pattern.startswith("+") or ":" in pattern or re.fullmatch(r"[\d./]+", pattern):  # a netgroup or an address
+            return None
+        # DNS may give this host any domain, but no other first name.
+        first_name, dot, _ = pattern.partition(".")
+        return None if dot and wildcard_matches(first_name, short_name) else False
 
 
 def _surely(members: _Members, matches: Callable[[Member], bool | None]) -> bool:
@@ -220,6 +237,14 @@ def _surely(members: _Members, matches: Callable[[Member], bool | None]) -> bool
             return False
         if match:
             return True
+    return False
+
+
+def _possibly(members: _Members, matches: Callable[[Member], bool | None]) -> bool:
+    for member in reversed(members):
+        match = matches(member)
+        if match or (match is None and not member.negated):
+            return not member.negated
     return False
 
 

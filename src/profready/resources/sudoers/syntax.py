@@ -42,6 +42,7 @@ class Command(NamedTuple):
     run_as: tuple[Member, ...] | None  # None: as the default user
     needs_password: bool | None  # None: no tag says
     is_timed: bool  # NOTBEFORE or NOTAFTER
+    is_tagged: bool  # it has any option, or a tag other than for the password
 
 
 class Grant(NamedTuple):
@@ -180,7 +181,7 @@ class _Parser:
 
     def _commands(self) -> Iterator[Command]:
         """Run-as lists, options and tags hold for the commands after them too."""
-        run_as, needs_password, is_timed = None, None, False
+        run_as, needs_password, is_timed, is_tagged = None, None, False, False
         while True:
             if self._take(r"\("):
                 run_as = () if self._take("(?=[:)])") is not None else self._list(self._name)
@@ -188,13 +189,16 @@ class _Parser:
                     self._list(self._name)
                 self._need(r"\)", "`)`")
             while option := self._take(rf"({_OPTIONS})[ \t]*="):
+                is_tagged = True
                 is_timed |= option.startswith("NOT")
                 if not self._string():
                     self._need(f"{_PATH}|{_WORD}", "a value")
             while tag := self._take(rf"(NO)?({_TAGS})[ \t]*:"):
                 if "PASSWD" in tag:
                     needs_password = not tag.startswith("NO")
-            yield Command(self._command(), run_as, needs_password, is_timed)
+                else:
+                    is_tagged = True
+            yield Command(self._command(), run_as, needs_password, is_timed, is_tagged)
             if not self._take(","):
                 return
 
