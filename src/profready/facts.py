@@ -4,6 +4,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from pyinfra.api import FactBase, Host, State
+from pyinfra.api.exceptions import MissingCommandError
 from pyinfra.api.state import StateStage
 
 from profready.deploys import report_on
@@ -29,7 +30,16 @@ class Readiness(FactBase[Findings]):
         findings = report.findings or [Finding(Status.UNKNOWN, str(report.error), check=check) for check in job.checks]
         _findings.set({finding.check: json.as_data(finding, invocation) for finding in findings})
         # Given a reason, pyinfra runs nothing and takes `default`. While operations execute, it takes none.
-        return None if state.current_stage == StateStage.Execute else "profready has audited the host"
+        if state.current_stage != StateStage.Execute:
+            return "profready has audited the host"
+        if (
+            host.data.get("_sudo_password")
+            or state.config.SUDO_PASSWORD
+            or host.connector_data.get("prompted_sudo_password")
+        ):
+            # This is the one way left to `default`. pyinfra logs a warning for it.
+            raise MissingCommandError("none is needed; the fact is whole, and this keeps the sudo password private")
+        return None
 
     def command(self) -> str:
         return "echo audited"

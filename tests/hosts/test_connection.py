@@ -77,7 +77,8 @@ def test_each_bad_host_ends_as_its_own_error(fleet):
     }
     assert {name: found[name]["error"] for name, says in errors.items() if says not in str(found[name]["error"])} == {}
     good = statuses(found["good"])
-    assert statuses(found["chatty"]) == statuses(found["root-without-sudo"]) == good
+    assert statuses(found["chatty"]) == good
+    assert statuses(found["root-without-sudo"]) == good | {"sudo-path": "skipped", "sudo-env": "skipped"}
     hung_tool, hung_mount = statuses(found["hung-tool"]), statuses(found["hung-mount"])
     assert (hung_tool["ncu"], hung_tool["nsys"], hung_tool["counters"]) == ("unknown", "drift", "drift")
     assert (hung_mount["ncu"], hung_mount["nsys"], hung_mount["counters"]) == ("unknown", "unknown", "drift")

@@ -69,6 +69,11 @@ def test_new_files_in_the_callers_cache_are_theirs_and_no_others(host):
     ]
 
 
+def test_only_the_report_that_was_named_becomes_the_callers(host):
+    host.sh("cd /tmp; sudo nsys profile -o a.b%p touch a.b7.nsys-rep aXb7.nsys-rep a.b_of_root.nsys-rep", "alice")
+    assert host.sh("find /tmp -name '*.nsys-rep' -user alice") == "/tmp/a.b7.nsys-rep"
+
+
 @pytest.mark.parametrize(("program", "hint"), [("uv run x.py", "uv run sudo nsys"), ("torchrun x.py", "Activate")])
 def test_it_says_why_a_program_is_not_found(host, program, hint):
     assert hint in host.run(f"sudo nsys profile {program}", "alice").stderr
@@ -82,8 +87,12 @@ def test_the_real_nsys_runs_the_callers_job_and_its_report_is_theirs(fleet):
     profile = "sudo nsys profile -s none --cpuctxsw=none"
     printed = lab["gpu"].sh(f"cd; {CALLERS} {profile} -o run%p printenv CUDA_VISIBLE_DEVICES; {profile} true", "alice")
     assert "2,3" in printed.split("\n")
-    owners = lab["gpu"].sh("cd /home/alice; stat -c %U report1.nsys-rep run*.nsys-rep roots.nsys-rep")
-    assert owners.split() == ["alice", "alice", "root"]
+    explicit = f"{profile} -oa.b+c -e CUDA_VISIBLE_DEVICES=5 printenv CUDA_VISIBLE_DEVICES"
+    assert "5" in lab["gpu"].sh(f"cd; {CALLERS} {explicit}", "alice").split("\n")
+    owners = lab["gpu"].sh("cd /home/alice; stat -c %U report1.nsys-rep run*.nsys-rep a.b+c.* roots.nsys-rep")
+    assert owners.split() == ["alice", "alice", "alice", "root"]
+    clustered = lab["gpu"].run(f"cd; cp /bin/true app; {CALLERS} sudo ncu -fo app ./app", "alice")
+    assert "No kernels were profiled" in clustered.stdout, clustered
 
 
 def test_the_launcher_knows_each_switch_of_the_real_ncu():

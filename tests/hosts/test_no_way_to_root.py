@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from lab import Part, hosts
+from lab import Host, Part, hosts
 from lab.standins import nsys, script
 
 HOME = "/opt/nvidia/nsight-systems/2023.1.2"
@@ -18,7 +18,9 @@ SITE = Part(
             "\n", "\n" + LOADS.format('"$(dirname "$(readlink -f "$0")")"/plugins/*') + "\n", 1
         ),
         f"{HOME}/target-linux-x64/plugins/stock": "",
-        "/opt/conda/bin/python3": script(LOADS.format(f'{PACKAGES}/*.py $(cat {PACKAGES}/*.pth | sed "s,$,/*.py,")')),
+        "/opt/conda/bin/python3": script(
+            f"cd {PACKAGES}\n" + LOADS.format(f'{PACKAGES}/*.py $(cat {PACKAGES}/*.pth | sed "s,$,/*.py,")')
+        ),
         "/opt/conda/bin/conda": "#!/opt/conda/bin/python\n",
         f"{PACKAGES}/stock.py": "",
         f"{PACKAGES}/stock.pth": "",
@@ -50,6 +52,7 @@ EVENTS = {
     "acl": f"mkdir -p {PACKAGES}; setfacl -m u:bob:rwx {PACKAGES}",
     "shebang into a home": "echo '#!/home/bob/code/python' >/opt/conda/bin/conda",
     "pth into a home": f"mkdir -p {PACKAGES}; echo /home/bob/code >{PACKAGES}/dev.pth",
+    "pth by a relative way": f"mkdir -p {PACKAGES}; echo ./../../../../../home/bob/code >{PACKAGES}/dev.pth",
     "conda removed and given away": "rm -r /opt/conda/*; install -d -o bob /opt/conda /opt/conda/bin",
     "rule for a folder": rule("bob ALL=(root) NOPASSWD: /usr/local/bin/"),
     "rule for a name": rule("%video ALL=NOPASSWD: /usr/local/bin/ncu"),
@@ -129,3 +132,26 @@ def test_a_rule_for_another_host_is_no_reason_to_refuse(fleet):
     lab = fleet(hosts.workstation("gpu", rule("bob login1, db.example.org = NOPASSWD: /usr/local/bin/")))
     lab.profready("apply", "--yes")
     assert {lab.audit()["gpu"][check]["status"] for check in ("nsys", "sudo-path", "sudo-env")} == {"ok"}
+
+
+def test_our_links_are_judged_whatever_the_policy_and_the_hardware(fleet):
+    lab = fleet(
+        hosts.workstation("moved", "mv /opt/conda /srv/conda; mkdir /srv/conda/lib", profready_conda="/srv/conda"),
+        Host("desk", nsys(), hosts.SHARED_CONDA),
+    )
+    lab.profready("apply", "--yes")
+    assert [host.succeeds(f"test -L {OURS}/sudo-last/python") for host in lab] == [True, True]
+    lab["moved"].sh("chown bob /srv/conda/lib")
+    lab["desk"].sh("rm -r /opt/conda/* /opt/nvidia/*; chown bob /opt/conda /opt/nvidia")
+    lab.profready("apply", "--yes", "--data=profready_conda=")
+    assert not lab["moved"].succeeds(f"test -L {OURS}/sudo-last/python")
+    assert lab["desk"].sh(f"find /usr/local/bin {OURS}/sudo-last -type l") == ""
+
+
+def test_a_cuda_toolkits_own_wrapper_on_secure_path_is_no_fault(fleet):
+    finds_ncu = 'for each in "$(dirname "$0")"/../nsight-compute-* /opt/nvidia/nsight-compute/*; do\n'
+    wrapper = {"/srv/ncu": script(f'{finds_ncu}[ ! -x "$each/ncu" ] || exec "$each/ncu" "$@"; done')}
+    on_path = rule('Defaults secure_path="/usr/local/cuda/bin:/usr/sbin:/usr/bin"')
+    lab = fleet(hosts.workstation("gpu", wrapper, "mv /srv/ncu /usr/local/cuda/bin/ncu", on_path))
+    lab.profready("apply", "--yes")
+    assert {lab.audit()["gpu"][check]["status"] for check in ("ncu", "sudo-path", "sudo-env")} == {"ok"}

@@ -40,6 +40,7 @@ def test_what_hangs_costs_only_the_checks_that_need_it_and_is_named(fleet):
         workstation("first-on-path", dead_mount("/sw"), in_profile("PATH=/sw/bin:$PATH"), ON_PATH),
         workstation("searched", dead_mount("/sw"), profready_search_paths=["/sw"]),
         workstation("conda", dead_mount("/opt/conda")),
+        workstation("pth", dead_mount("/nfs"), {"/opt/conda/lib/python3.11/site-packages/dev.pth": "/nfs/src\n"}),
         workstation("profile", in_profile("sleep 600")),
         workstation("sourced", dead_mount("/sw"), in_profile(". /sw/init.sh")),
     )
@@ -50,6 +51,7 @@ def test_what_hangs_costs_only_the_checks_that_need_it_and_is_named(fleet):
         "first-on-path": {"nsys", "ncu"},
         "searched": set(),
         "conda": {"sudo-path"},
+        "pth": {"sudo-path"},
         "profile": {"nsys", "ncu"},
         "sourced": {"nsys", "ncu"},
     }, found

@@ -27,6 +27,8 @@ def test_the_fact_has_the_json_reports_findings_and_shows_no_password(fleet):
     findings = json.loads(deploy(lab, "print(json.dumps(host.get_fact(Readiness)))").stdout)
     reported = lab.audit()["gpu"]
     assert {check: each | {"evidence": []} for check, each in reported.items()} == findings
+    later = deploy(lab, "def show(): print(len(host.get_fact(Readiness)))\npython.call(function=show)", "-vvv")
+    assert (int(later.stdout), "PYINFRA_SUDO_PASSWORD" in later.stderr) == (len(reported), False)
     assert "ecret" not in lab["gpu"].sh("cat /dev/shm/seen")
 
 

@@ -360,7 +360,7 @@ def test_a_later_narrow_rule_turns_the_launchers_off(fixed):
     fixed["gpu"].write(rule("bob ALL=(root) NOPASSWD: /usr/local/bin/nsys"))
     fixed.profready("apply", "--yes")
     assert fixed.audit()["gpu"]["sudo-env"]["status"] == "manual"
-    bob_keeps_his_nsys(fixed["gpu"])
+    bob_gains_nothing(fixed["gpu"])
 
 
 @pytest.mark.parametrize("undone", BOTH)

@@ -120,7 +120,9 @@ def _finding(machine: Machine, target: Target, check: Check) -> Finding:
 def _judge(machine: Machine, check: Check) -> Finding:
     try:
         journal.require_sound(machine.snapshot, check.id)
-        if not (machine.platform.has_gpu or machine.policy.new_node or _has_profiler(machine)):
+        # What we have put there is judged even when its reason is gone.
+        is_needed = machine.platform.has_gpu or machine.policy.new_node or journal.exists(machine.snapshot, check.id)
+        if not (is_needed or _has_profiler(machine)):
             return Finding(Status.SKIPPED, "no NVIDIA GPU and no profiler")
         finding = check.judge(machine)
     except Unread as gap:

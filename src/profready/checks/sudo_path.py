@@ -7,7 +7,7 @@ from profready.checks.shared.profilers import to_use
 from profready.checks.shared.secure_path import DROP_IN, LAST
 from profready.model.evidence import Evidence
 from profready.model.finding import Finding, Status
-from profready.model.step import Fix
+from profready.model.step import Fix, State
 from profready.model.text import listed
 from profready.nvidia.tools import TOOLS
 from profready.resources.files import Absent, Link
@@ -57,7 +57,9 @@ def _profilers(machine: Machine) -> dict[str, str]:
 def _conda_programs(machine: Machine) -> dict[str, str]:
     """Of the first shared conda that is safe, or else of the first."""
     tools = machine.tools
-    prefix = min(tools.condas, key=lambda prefix: _is_unsafe(machine, f"{prefix}/bin/python"), default=None)
+    named = (machine.policy.conda or "").rstrip("/")
+    condas = [conda for conda in tools.condas if named in ("", conda)]
+    prefix = min(condas, key=lambda prefix: _is_unsafe(machine, f"{prefix}/bin/python"), default=None)
     return {name: path for name in _CONDA_PROGRAMS if (path := f"{prefix}/bin/{name}") in tools.programs}
 
 
@@ -102,7 +104,7 @@ def _remarks(machine: Machine, offered: dict[str, str], safe: dict[str, str]) ->
                 return Finding(Status.MANUAL, f"sudo runs {path} as root, though {weakness}", path, advice)
             status = Status.MANUAL if name in TOOLS or conda else Status.NOTE
             return Finding(status, f"{name} is kept from sudo, because {weakness}", path, advice, cause="sudo-path")
-    if conda and not tools.condas:
+    if conda and conda.rstrip("/") not in tools.condas:
         advice = "Correct profready_conda: it is the folder that holds conda-meta."
         return Finding(Status.MANUAL, f"there is no conda at {conda}", advice=advice)
     if not safe:
@@ -115,6 +117,11 @@ def follows(fix: Fix, installed: set[str]) -> bool:
     return links <= {f"{LAST}/{tool}" for tool in installed}
 
 
+def owned(machine: Machine) -> list[State]:
+    links = filter(machine.is_our_link, (f"{LAST}/{name}" for name in _NAMES))
+    return [*map(Absent, links), *secure_path.owned()]
+
+
 CHECK = Check(
     id="sudo-path",
     order=60,
@@ -124,5 +131,5 @@ CHECK = Check(
     | Evidence(links=(*(f"{LAST}/{name}" for name in _NAMES), *(f"{our_link.BIN}/{tool}" for tool in TOOLS))),
     judge=judge,
     follows=follows,
-    owned=lambda _: [*(Absent(f"{LAST}/{name}") for name in _NAMES), *secure_path.owned()],
+    owned=owned,
 )

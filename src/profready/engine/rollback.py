@@ -12,7 +12,7 @@ from profready.engine.change import Plan, Task
 from profready.model.files import Unread
 from profready.model.step import Fix, State, Step
 from profready.resources import journal
-from profready.resources.files import PathState, bears_our_mark
+from profready.resources.files import Folder, PathState, bears_our_mark
 from profready.transport.errors import HostError
 
 _NO_JOURNAL = (
@@ -26,21 +26,22 @@ def _undos(assessment: Assessment) -> Plan:
     try:
         order = [finding.check for finding in reversed(assessment.report.findings)]
         undos = {undo.check: undo for undo in machine.journal.undo(order)}
-        plan = (_completed(machine, undos.get(check), check, order) for check in order)
+        orphans = {check: _orphans(machine, CHECKS[check], order) for check in order}
+        if all(isinstance(step.before, Folder) for steps in orphans.values() for step in steps):
+            orphans.clear()  # folders alone do not show that profready was here
+        plan = (_completed(machine, CHECKS[check], undos.get(check), orphans.get(check, ())) for check in order)
         strangers = sorted(machine.journal.entries.keys() - order) if len(order) == len(CHECKS) else ()
         return (*filter(None, plan), *(Fix(check, (), f"{_NO_SUCH_CHECK.capitalize()}.") for check in strangers))
     except Unread as gap:
         raise HostError(f"nothing was changed: {gap}") from None
 
 
-def _completed(machine: Machine, journalled: Fix | None, check_id: str, order: list[str]) -> Fix | None:
+def _completed(machine: Machine, check: Check, journalled: Fix | None, orphans: tuple[Step, ...]) -> Fix | None:
     """What the journal tells of, and what it does not. The journal itself goes last."""
-    check = CHECKS[check_id]
     leftovers = check.leftovers(machine) if check.leftovers else ()
-    orphans = _orphans(machine, check, order)
     if not (journalled or orphans):
-        return Fix(check_id, leftovers) if leftovers else None
-    undo = journalled or Fix(check_id, ())
+        return Fix(check.id, leftovers) if leftovers else None
+    undo = journalled or Fix(check.id, ())
     steps, forget = undo.steps[:-1], undo.steps[-1:]
     undo = replace(undo, steps=(*leftovers, *steps, *orphans))
     if check.undo_more:

@@ -37,9 +37,8 @@ def load_targets(
             hint = '; a group is a list, such as gpus = ["gpu01", "gpu02"]' if title.endswith(".py") else ""
             raise InventoryError(f"the inventory {title} names no hosts{hint}")
         _add_group_data(groups, [Path("group_data"), *(file.parent / "group_data" for file in files)], group_data)
-        targets = _limited(
-            list({each.name: each for each in targets_of(groups, defaults, dict(overrides))}.values()), limit
-        )
+        by_name = {target.name: target for target in targets_of(groups, defaults, dict(overrides))}
+        targets = _limited(list(by_name.values()), limit, groups)
         if not targets:
             raise InventoryError(f"the inventory {title} names no hosts")
         check_usable(title, {target.name: refused[target.name] for target in targets if target.name in refused})
@@ -142,13 +141,18 @@ def _check_owners(*paths: Path) -> None:
             raise InventoryError(f"{path.absolute()} is another user's code; run profready from another folder")
 
 
-def _limited(targets: list[Target], patterns: Sequence[str]) -> list[Target]:
+def _limited(targets: list[Target], patterns: Sequence[str], as_written: Groups) -> list[Target]:
     if not patterns:
         return targets
     groups = defaultdict(list)
     for target in targets:
         for group in target.groups:
             groups[group].append(target.name)
+    for group, (members, _) in as_written.items():
+        if present := set(groups.get(group, ())):  # GROUP[0] is the first in the group's own order
+            groups[group] = [
+                name for name in dict.fromkeys([*map(name_of, members), *groups[group]]) if name in present
+            ]
     try:
         chosen = limits.chosen(patterns, (target.name for target in targets), groups)
     except LookupError as error:

@@ -1,6 +1,6 @@
 # Where profilers and shared condas may be. Each place is a section of its own, since any may be a dead mount.
 # They print "path PATH" for what must be judged for its owners, "profiler PATH", "tree FOLDER" for an install,
-# and "script PATH" for a file that may name other paths.
+# and "conda-file PATH" for one of a conda's files that may name other paths.
 
 # The folders on every PATH, and profready's own.
 SYSTEM_FOLDERS='/usr/sbin
@@ -14,6 +14,8 @@ LOCAL_FOLDERS='/usr/local/sbin
 /usr/local/lib/profready/sudo-last
 /usr/local/lib/profready/env
 /usr/local/lib/profready/tools'
+
+OUR_PYTHON=/usr/local/lib/profready/sudo-last/python
 
 # search_everywhere FOLDERS CONDA SEARCH-PATH...
 search_everywhere() {
@@ -32,7 +34,15 @@ search_everywhere() {
     else
         section 'conda /opt' search_usual_condas
     fi
+    if [ -L $OUR_PYTHON ]; then section 'conda that is linked' search_linked_conda; fi
     wait
+}
+
+# Whatever today's policy names.
+search_linked_conda() {
+    local python
+    python=$(readlink $OUR_PYTHON)
+    search_condas "${python%/bin/python}"
 }
 
 search_usr() {
@@ -157,8 +167,8 @@ search_condas() {
         cd -P "$prefix" || continue
         printf 'tree %s\n' "$PWD"
         for packages in "$PWD"/lib/python*/site-packages; do
-            printf 'script %s\n' "$packages"/*.pth "$packages"/*.egg-link "$packages"/__editable__* "$packages"/sitecustomize.py
+            printf 'conda-file %s\n' "$packages"/*.pth "$packages"/*.egg-link "$packages"/__editable__* "$packages"/sitecustomize.py
         done
-        printf 'script %s\n' "$PWD/bin/python" "$PWD/bin/conda" "$PWD/pyvenv.cfg"
+        printf 'conda-file %s\n' "$PWD/bin/python" "$PWD/bin/conda" "$PWD/pyvenv.cfg"
     done
 }

@@ -186,6 +186,10 @@ class Tools:
         profiler = self.profilers.get(self.real(path))
         if profiler and not profiler.is_install:
             return f"{profiler.path} is no part of an install, so what it starts cannot be checked"
+        in_condas = (f"{conda}/bin/{path.rpartition('/')[2]}" for conda in self._snapshot.outputs("conda"))
+        if not profiler and not any(each in self.programs and self.real(each) == self.real(path) for each in in_condas):
+            self._require_finished("conda", "a shared conda")
+            return f"{self.real(path)} is no part of a conda, so what it loads cannot be checked"
         return None
 
     def weakness(self, path: str) -> str | None:

@@ -13,10 +13,14 @@ read_tools() {
     profilers=$(with_kind profiler "$found" realpath --)
     found=$found$NL$(with_unique "$profilers" record_installs)
     with_unique "$profilers" ask_versions
-    found=$found$NL$(with_kind script "$found" read_mentions)
+    with_kind conda-file "$found" section 'mentions conda' read_conda_mentions
+    found=$found$NL$(with_unique "$profilers" read_mentions profilers)
     with_kind tree "$found" read_trees
     with_kind path "$found" read_chains ''
 }
+
+# In a section of its own, since an editable install often lies on a network mount.
+read_conda_mentions() { with_kind path "$(read_mentions conda "$@")" read_chains conda; }
 
 # with_kind KIND LINES COMMAND...: runs it with each path that a line "KIND PATH" names, if there is any.
 with_kind() {
@@ -40,7 +44,6 @@ record_installs() {
         *) parts=$(existing "$folder"/target/*/ncu "$folder"/sections) ;;
         esac
         record profiler "$profiler" 0 "$parts"
-        printf 'script %s\n' "$profiler"
         case $folder in
         /opt/nvidia/nsight_systems) printf 'tree %s\n' "$folder" ;;
         */target-*) printf 'tree %s\n' "${folder%/*}" ;;

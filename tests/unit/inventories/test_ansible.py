@@ -156,7 +156,7 @@ def test_several_inventories_and_extra_vars_are_read_as_ansible_reads_them():
 
 @pytest.mark.parametrize("pattern", ["all:!b", "a:&b", "!a", "a,c", "a[0]", "a[1:]", "b[-1]:c", "~n[12]", "n*:!n4"])
 def test_a_limit_chooses_what_ansible_chooses(pattern):
-    source = write("hosts.ini", "[a]\nn[1:3]\n[b]\nn[3:4]\n[c]\nm\n")
+    source = write("hosts.ini", "[a]\nn[1:3]\n[b]\nn4\nn3\n[c]\nm\n")
     assert set(names(source, limit=[pattern])) == {name for name, _ in read(source, limit=pattern)["all"][0]}
 
 

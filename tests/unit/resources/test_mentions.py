@@ -17,7 +17,7 @@ lines = st.sampled_from(["#!{}", "{}", 'exec "{}" "$@"', "PATH=$PATH:{}", "M = {
 
 
 def named(file):
-    script = source(ownership.MENTIONS) + 'record() { reply "$@" >&2; }\n' + call("read_mentions", file)
+    script = source(ownership.MENTIONS) + 'record() { reply "$@" >&2; }\n' + call("read_mentions", "", file)
     done = subprocess.run(["sh", "-c", script], capture_output=True)
     return by_file(outputs(done.stderr, "mentions")[""].text).get(str(file), []), done.stdout.decode().split("\n")[:-1]
 
@@ -30,5 +30,8 @@ def test_each_path_is_found_and_looked_at(tmp_path_factory, uses):
 
 
 def test_a_relative_path_and_a_home_count_and_a_variables_tail_does_not(tmp_path):
-    (file := tmp_path / "a.pth").write_text('../../x\n~bob/y\n"$HERE/z" >/dev/null # https://example.org/w\n')
-    assert named(file)[0] == [str(tmp_path.parents[1] / "x"), "~bob/y"]
+    (tmp_path := tmp_path / "site-packages").mkdir()
+    (file := tmp_path / "a.pth").write_text(
+        '../../x\n./a/../../y\n~bob/y\n"$HERE/z" >/dev/null # https://example.org/w\n'
+    )
+    assert named(file)[0] == [str(tmp_path.parents[1] / "x"), str(tmp_path.parent / "y"), "~bob/y"]

@@ -33,4 +33,4 @@ def test_it_stays_while_only_other_lines_change(site):
 
 @given(files)
 def test_it_goes_with_a_new_secure_path(site):
-    assert not keeps_the_drop_in(site, site | {"new": "Defaults:alice \\\n secure_path=/b\n"})
+    assert not keeps_the_drop_in(site, site | {"new": "Defaults:#1000 \\\n secure_path=/b\n"})

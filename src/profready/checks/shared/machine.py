@@ -70,10 +70,12 @@ class Machine:
     def steps(self, *wanted: State) -> tuple[Step, ...]:
         return files.steps_to(self.snapshot, wanted)
 
-    def is_ours(self, path: str) -> bool:
-        """Whether what is at this path is of profready's making."""
-        state = files.Absent(path).observe(self.snapshot)
-        return files.bears_our_mark(state) or self.journal.is_ours(state)
+    def is_our_link(self, path: str) -> bool:
+        node = self.snapshot.node(path)
+        if node is None or node.kind != "l":
+            return False
+        link = files.Link(path, node.target)
+        return files.bears_our_mark(link) or self.journal.is_ours(link)
 
 
 def remembered(work_out: Callable[[Machine, *Arguments], Result]) -> Callable[[Machine, *Arguments], Result]:

@@ -72,7 +72,8 @@ def leftovers(machine: Machine, tool: Tool) -> tuple[Step, ...]:
 
 
 def owned(machine: Machine, tool: Tool) -> list[State]:
-    return [Absent(f"{BIN}/{tool}"), *installs.gone(machine.snapshot, tool), Absent(TOOLS_FOLDER), Absent(OUR_FOLDER)]
+    link = [Absent(f"{BIN}/{tool}")] if machine.is_our_link(f"{BIN}/{tool}") else []
+    return [*link, *installs.gone(machine.snapshot, tool), Absent(TOOLS_FOLDER), Absent(OUR_FOLDER)]
 
 
 def _is_wanted(machine: Machine, tool: Tool) -> bool:

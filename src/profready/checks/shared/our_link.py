@@ -17,13 +17,13 @@ def pointing_at(machine: Machine, tool: Tool, program: str) -> list[State]:
     node = machine.snapshot.node(link)
     if node and node.target == f"/etc/alternatives/{tool}" and link in alternatives_record(machine.snapshot, tool):
         return [Leftover(tool, link), Candidate(tool, link, program, True), Selection(tool, program)]
-    return [Link(link, program)] if node is None or (node.kind == "l" and machine.is_ours(link)) else []
+    return [Link(link, program)] if node is None or machine.is_our_link(link) else []
 
 
 def reached_by_rule(machine: Machine, tool: str) -> Finding | None:
     """A narrow sudo rule that has come to reach our link makes it a way to root."""
     link = f"{BIN}/{tool}"
-    is_ours = machine.snapshot.is_root and machine.snapshot.node(link) and machine.is_ours(link)
+    is_ours = machine.snapshot.is_root and machine.is_our_link(link)
     if is_ours and (danger := secure_path.limited_rule(machine, [link], f"our link {link} is a way to root")):
         return Finding(Status.DRIFT, danger.summary, danger.source, steps=machine.steps(Absent(link)))
     return None
@@ -41,7 +41,7 @@ def unsafe(machine: Machine, tool: Tool) -> Finding | None:
 
 def _withdrawn(machine: Machine, tool: Tool) -> list[State]:
     link = f"{BIN}/{tool}"
-    if machine.is_ours(link):
+    if machine.is_our_link(link):
         return [Absent(link)]
     chosen = Selection(tool, None).observe(machine.snapshot)
     if not (isinstance(chosen, Selection) and chosen.program and machine.journal.is_ours(chosen)):

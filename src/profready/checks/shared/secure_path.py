@@ -132,12 +132,12 @@ def _carried(machine: Machine) -> tuple[tuple[str, str], ...]:
 def _watch(machine: Machine) -> list[State]:
     if not watch.is_possible(machine.snapshot):
         return []
-    sources = site_sudoers(machine).sources
-    program = machine.render("program.sh", program=watch.program(machine.snapshot, sources, DROP_IN))
+    site = site_sudoers(machine)
+    script = watch.program(machine.snapshot, site.sources, DROP_IN, with_aliases=site.has_command_settings)
     return [
-        File(watch.PROGRAM, program, 0o700),
+        File(watch.PROGRAM, machine.render("program.sh", program=script), 0o700),
         File(watch.SERVICE, machine.render("sudoers-watch.service", program=watch.PROGRAM)),
-        watch.SudoersWatch(machine.render("sudoers-watch.path", paths=tuple(sources))),
+        watch.SudoersWatch(machine.render("sudoers-watch.path", paths=tuple(site.sources))),
     ]
 
 

@@ -12,6 +12,7 @@ from profready.model.step import Command, State, Step
 from profready.resources import COMMON, PROBING
 
 OUR_FOLDER = "/usr/local/lib/profready"
+_OUR_UNITS = "/etc/systemd/system/profready-"
 READ = Script.beside(__file__, "read.sh", PROBING)
 CHANGE = Script.beside(__file__, "change.sh", COMMON)
 
@@ -109,7 +110,7 @@ def bears_our_mark(state: State) -> bool:
         case File(path, text):
             return "profready" in path and has_our_header(text)
         case Link(path, target):
-            return "profready" in path or target.startswith(f"{OUR_FOLDER}/")
+            return path.startswith(f"{OUR_FOLDER}/") or target.startswith((f"{OUR_FOLDER}/", _OUR_UNITS))
         case Folder(path):
             return f"{path}/".startswith(f"{OUR_FOLDER}/")
     return False

@@ -86,11 +86,14 @@ class Journal:
         return (entries[key] for entries in self.entries.values() if key in entries)
 
 
+def exists(snapshot: Snapshot, check: str) -> bool:
+    return snapshot.is_root and snapshot.node(f"{FOLDER}/{check}.json") is not None
+
+
 def require_sound(snapshot: Snapshot, check: str) -> None:
     """Raises Unread for a damaged journal, where the snapshot has it."""
-    path = f"{FOLDER}/{check}.json"
-    if snapshot.is_root and snapshot.node(path):
-        _load(snapshot, path)
+    if exists(snapshot, check):
+        _load(snapshot, f"{FOLDER}/{check}.json")
 
 
 def _load(snapshot: Snapshot, path: str) -> tuple[JournalEntry, ...]:

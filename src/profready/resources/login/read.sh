@@ -22,7 +22,7 @@ contained_login() {
     set -- $AS_NOBODY env -i USER=nobody LOGNAME=nobody HOME=/nonexistent SHELL=/bin/bash TERM=dumb \
         PATH=/usr/local/bin:/usr/bin:/bin /bin/sh -c "$1"
     # shellcheck disable=SC2016 # for the inner shell
-    unshare --mount --propagation private --pid --fork --mount-proc \
+    unshare --mount --propagation slave --pid --fork --mount-proc \
         sh -c 'mount -n -t tmpfs login /tmp; "$@"; exit 0' sh "$@" || "$@"
 }
 

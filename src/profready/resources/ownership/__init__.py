@@ -30,7 +30,7 @@ class Ownership:
             for path, chain in chains(output.text).items()
         }
         self._trees = [name.removeprefix("tree ") for name in snapshot.outputs("began") if name.startswith("tree ")]
-        self._mentions = mentions.by_file(snapshot.value("mentions"))
+        self._mentions = mentions.by_file("\n".join(output.text for output in snapshot.outputs("mentions").values()))
         self._weaknesses: dict[str, str | None] = {}
 
     def knows(self, path: str) -> bool:
@@ -64,7 +64,7 @@ class Ownership:
                 yield from (spot for each in named for spot in self._weak_spots_named(file, each, visited))
 
     def _weak_spots_named(self, file: str, path: str, visited: set[str]) -> Iterator[str]:
-        """All that a script leads to must be shown to be root's: the system's own, or in an install that was walked."""
+        """All that an install's script leads to must be shown to be root's: the system's own, or walked."""
         path = path.rstrip("/") or "/"
         if self.knows(path):
             yield from self._weak_spots(path, f", and {file} names {path}", visited)
@@ -74,7 +74,11 @@ class Ownership:
                 return
         elif self._is_walked(path):
             return
-        yield f"{file} names {path}, which is not known to be root's alone"
+        elif self._snapshot.unfinished("mentions") and self._is_walked(file):
+            raise self._snapshot.timed_out(f"looking at {path}, which {file} names")
+        # A wrapper outside any install, such as a CUDA toolkit's, is never linked. Of that, only what is sure is told.
+        if self._is_walked(file):
+            yield f"{file} names {path}, which is not known to be root's alone"
 
     def _is_walked(self, path: str) -> bool:
         """A conda's envs and pkgs are its users' own."""

@@ -17,10 +17,10 @@ def by_file(grep_output: str) -> dict[str, list[str]]:
     """A relative path is taken from the file's folder, as Python takes it in a .pth file."""
     named = defaultdict(list)
     for line in grep_output.split("\n"):
-        if found := re.fullmatch(r"(/.*?):\d+:[^/.~]?((?:\.\./|/|~).*)", line):
+        if found := re.fullmatch(r"(/.*?):\d+:[^\w/.~-]?(.*)", line):
             file, path = found.groups()
-            if path.startswith("../"):
-                path = posixpath.normpath(posixpath.join(posixpath.dirname(file), path))
+            if not path.startswith(("/", "~")) or path.startswith("/../"):  # the second follows a variable
+                path = posixpath.normpath(f"{posixpath.dirname(file)}/{path}")
             if "/../" in path or _may_hold_code(file, path):
                 named[file].append(path)
     return dict(named)

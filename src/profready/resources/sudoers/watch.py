@@ -19,19 +19,25 @@ _INIT = "/proc/1/comm"
 EVIDENCE = writes(PROGRAM, SERVICE, _UNIT) | Evidence(read=(_INIT,), stat=(_ENABLED,))
 
 WITHDRAW = Script.beside(__file__, "withdraw.sh", COMMON)
-_REPEATED = "^[^#]*(secure_path|Defaults!)|^[#@]include"  # Python and `grep -E` read this alike
+# Python and `grep -E` read these alike. `#1000` is a user, and no comment.
+_REPEATED = "^([^#]|#[0-9])*(secure_path|Defaults!)|^[#@]include"
+_ALIASES = "^[^#]*Cmn?d_Alias"
 
 
 def is_possible(host: Files) -> bool:
     return host.text(_INIT) == "systemd\n"
 
 
-def program(host: Files, sources: list[str], drop_in: str) -> str:
-    """`sources` has the main file, and the files and folders that are included."""
+def program(host: Files, sources: list[str], drop_in: str, with_aliases: bool = False) -> str:
+    """`sources` has the main file, and the files and folders that are included.
+
+    Aliases count where a `Defaults!` line may use them.
+    """
+    pattern = f"{_REPEATED}|{_ALIASES}" if with_aliases else _REPEATED
     texts = (host.text(path) or "" for path in _files(host, sources) if path != drop_in)
     statements = (line for text in texts for line in re.sub(r"\\[ \t\r]*(\n|\Z)", "", text).split("\n"))
-    expected = "\n".join(line for line in statements if re.search(_REPEATED, line))
-    return f"{source(WITHDRAW)}\n{call('withdraw_if_changed', drop_in, expected, _REPEATED, *sources)}"
+    expected = "\n".join(line for line in statements if re.search(pattern, line))
+    return f"{source(WITHDRAW)}\n{call('withdraw_if_changed', drop_in, expected, pattern, *sources)}"
 
 
 def _files(host: Files, sources: list[str]) -> Iterator[str]:
