@@ -91,8 +91,8 @@ def test_the_real_nsys_runs_the_callers_job_and_its_report_is_theirs(fleet):
     assert "5" in lab["gpu"].sh(f"cd; {CALLERS} {explicit}", "alice").split("\n")
     owners = lab["gpu"].sh("cd /home/alice; stat -c %U report1.nsys-rep run*.nsys-rep a.b+c.* roots.nsys-rep")
     assert owners.split() == ["alice", "alice", "alice", "root"]
-    clustered = lab["gpu"].run(f"cd; cp /bin/true app; {CALLERS} sudo ncu -fo app ./app", "alice")
-    assert "No kernels were profiled" in clustered.stdout, clustered
+    clustered = lab["gpu"].run(f"cd; cp /bin/true gemm; {CALLERS} sudo ncu -fo gemm ./gemm", "alice")
+    assert "failed to connect to the CUDA driver" in clustered.stderr, clustered  # so it has started the program
 
 
 def test_the_launcher_knows_each_switch_of_the_real_ncu():

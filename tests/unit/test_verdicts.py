@@ -89,6 +89,8 @@ CASES = {
         "VK_ICD_FILENAMES",
     ),
     "locked out of /tmp": (output("scratch", "", "/tmp/nvidia d 700 1001 2 40 alice"), {"scratch": "drift"}, "locked"),
+    "no inodes": (output("tmp-inodes", "", "65536 0"), {"scratch": "manual"}, "/tmp is full"),
+    "acl": (output("scratch-modes", "", "drwxrwxrwx+ 2 0 0 40 Jan 4 15:08 /tmp/nvidia"), {"scratch": "note"}, "ACL"),
     "dcgm": (output("holder", "77", "root\nnv-hostengine"), {"contention": "note"}, "DCGM"),
 }
 

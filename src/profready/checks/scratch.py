@@ -33,13 +33,16 @@ def judge(machine: Machine) -> Finding:
         return _manual("ordinary users cannot write in /tmp", "/tmp", "Run `sudo chmod 1777 /tmp`.")
     if "ro" in options:
         return _manual("/tmp is mounted read-only", "/tmp", "Mount it for writing.")
-    if free_mib < 1:
+    if free_mib < 1 or scratch.has_no_inodes(machine.snapshot):
         return _manual("/tmp is full", "/tmp", "Make room there.")
     lockouts = dict(_lockouts(machine, entries, tmp))
     if finding := _site_rule(machine) or _impostor(entries, lockouts):
         return finding
     if lockouts:
         return _mend(machine, entries, tmp, lockouts)
+    for path in scratch.with_acl(machine.snapshot):
+        advice = f"If a user cannot profile, look at it with `getfacl {path}`."
+        return Finding(Status.NOTE, f"{path} has an ACL, which may lock a user out", path, advice, cause=_cause(path))
     if free_mib < _WANTED_MIB:
         summary = f"/tmp has less than the {_WANTED_MIB} MiB free that nsys asks for"
         advice = "Make room there, or set TMPDIR to a folder that has more."

@@ -91,7 +91,8 @@ start() {
     # shellcheck disable=SC2016 # for the inner shell
     PROFREADY_VERIFY=$MARK limited "$seconds" sh -c '
         command . "$1"
-        [ -z "$2" ] || export HOME="$2" TMPDIR="$3"
+        export HOME="${2:-$HOME}"
+        [ -z "$3" ] || export TMPDIR="$3"
         export LC_ALL=C
         shift 3
         exec "$@"' start "$WORK/login" "$OWN_HOME" "$TEMPORARY" "$@" >"$WORK/output" 2>&1
@@ -122,6 +123,7 @@ log_in() {
 
 # The profilers see the user's settings, but what they would add to a home goes with $WORK.
 lend_home() {
+    if [ -d "$HOME" ] && [ ! -w "$HOME" ]; then return; fi # then the profilers must meet that
     OWN_HOME=$WORK/home
     mkdir "$OWN_HOME"
     ln -s "$HOME"/* "$HOME"/.[!.]* "$OWN_HOME"

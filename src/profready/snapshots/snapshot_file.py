@@ -37,6 +37,7 @@ _CUT_SHORT = "the snapshot is cut short: its end mark is missing"
 SECRETS = {
     r"""((secret|password|passphrase|token|_key|psk) *= *["']?)[!#-&(-+.-~-]+""": rf"\1{HIDDEN}",
     r"""((SECRET|PASSWORD|TOKEN|_KEY)=["']?)[!#-&(-+.0-~-][!#-&(-+.-~-]*""": rf"\1{HIDDEN}",  # not an alias's path
+    r"(# [ -~]{0,200}([Pp]assw|[Pp]assphrase|[Ss]ecret|[Tt]oken|[Cc]redential))[ -~]+": rf"\1 {HIDDEN}",  # in a comment
     r":[!-9;-~]{13,}(:[0-9]+:[!-9;-~]*)$": rf":{HIDDEN}\1",  # a password's hash in /etc/group
 }
 _SECRETS = [(re.compile(pattern.encode(), re.MULTILINE), hidden.encode()) for pattern, hidden in SECRETS.items()]

@@ -216,3 +216,9 @@ def test_diff_tells_when_it_was_the_policy_that_changed(tmp_path):
     result = run("diff", copy(tmp_path / "old"), copy(tmp_path / "new", policy={"profready_counters": "admin"}))
     assert "gpu01: counters ok -> " in result.stdout
     assert "gpu01: profready_counters changed in the policy" in result.stdout
+
+
+def test_a_secret_in_a_comment_is_not_saved(tmp_path):
+    snapshot_file.save(tmp_path, Header("a", 1), b"/etc/sudoers\x001:# the BMC's password is hunter2\nbob ALL=ALL\n\0")
+    saved = (tmp_path / "a.snapshot").read_bytes()
+    assert b"hunter2" not in saved and b"\nbob ALL=ALL\n" in saved

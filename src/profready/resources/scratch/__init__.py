@@ -48,6 +48,17 @@ def entries(snapshot: Snapshot) -> dict[str, ScratchPath]:
     }
 
 
+def has_no_inodes(snapshot: Snapshot) -> bool:
+    """Some file systems have no fixed number, and give 0 for all."""
+    total, _, free = snapshot.value("tmp-inodes").partition(" ")
+    return free == "0" and total != "0"
+
+
+def with_acl(snapshot: Snapshot) -> list[str]:
+    """The shared folders whose mode does not say it all."""
+    return [line[line.find(" /") + 1 :] for line in snapshot.lines("scratch-modes") if line[10:11] == "+"]
+
+
 class Shared(State, frozen=True):
     """A path that root owns and every user can write. It is never closed again, since a profile may be using it."""
 
