@@ -308,6 +308,7 @@ SCENARIOS = [
 ]
 
 
+@pytest.mark.slow
 @each(SCENARIOS)
 def test_scenario(scenario, played):
     verify(scenario, played)
