@@ -8,6 +8,7 @@ from profready.model.files import Unread
 from profready.model.script import Script
 from profready.model.snapshot import Snapshot
 from profready.resources import PROBING
+from profready.resources.files.acls import has_acl
 
 FOLDER = "/dev/nvidia-caps"
 COUNTERS = "profiler-device"  # includes profiler-context, and is all that ncu needs
@@ -73,7 +74,7 @@ def _device(major: str, minor: str) -> tuple[int, int]:
 
 
 def _acl(snapshot: Snapshot, path: str) -> str:
-    if any(line[10:11] == "+" and line.endswith(f" {path}") for line in snapshot.lines("profiling-modes")):
+    if any(has_acl(line) and line.endswith(f" {path}") for line in snapshot.lines("profiling-modes")):
         raise Unread(f"{path} has an ACL, and getfacl is not installed")
     blocks = snapshot.value("profiling-acls").split("\n\n")
     block = next((block for block in blocks if block.startswith(f"# file: {path}\n")), "")

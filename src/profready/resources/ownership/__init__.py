@@ -9,6 +9,7 @@ from profready.model.script import Script
 from profready.model.snapshot import Snapshot
 from profready.model.text import listed
 from profready.resources import PROBING
+from profready.resources.files.acls import has_acl, path_in
 from profready.resources.ownership import mentions
 from profready.resources.ownership.chains import Chain, Hop, chains
 
@@ -93,7 +94,7 @@ class Ownership:
             path = tree + name
             if kind == "link":
                 yield from self._weak_spots(path, f", where {path} leads", visited)
-            elif kind == "loose" or _has_acl(line):
+            elif kind == "loose" or has_acl(line):
                 yield f"someone other than root can write {path}"
             elif self._root_group:
                 yield f"{self._root_group} can write {path}"
@@ -109,7 +110,7 @@ class Ownership:
     def _without_acl(self) -> set[str]:
         """With an ACL, the group's bits are its mask, and may stand for anyone."""
         lines = (line for output in self._snapshot.outputs("modes").values() for line in output.text.split("\n"))
-        return {line[line.find(" /") + 1 :] for line in lines if not _has_acl(line)}
+        return {path_in(line) for line in lines if not has_acl(line)}
 
     @functools.cached_property
     def _root_group(self) -> str | None:
@@ -136,10 +137,6 @@ class Ownership:
             chain.end: Chain(tuple(hop for hop in chain.hops if _is_within(chain.end, hop.path)))
             for chain in self._chains.values()
         }
-
-
-def _has_acl(ls_line: str) -> bool:
-    return ls_line[10:11] == "+"
 
 
 def _is_within(path: str, folder: str) -> bool:

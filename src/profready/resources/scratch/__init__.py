@@ -8,6 +8,7 @@ from profready.model.script import Script
 from profready.model.snapshot import Snapshot
 from profready.model.step import Command, State
 from profready.resources import COMMON, PROBING
+from profready.resources.files.acls import has_acl, path_in
 
 TOP = "/tmp/nvidia"
 NSYS_FOLDER = f"{TOP}/nsight_systems"
@@ -56,7 +57,7 @@ def has_no_inodes(snapshot: Snapshot) -> bool:
 
 def with_acl(snapshot: Snapshot) -> list[str]:
     """The shared folders whose mode does not say it all."""
-    return [line[line.find(" /") + 1 :] for line in snapshot.lines("scratch-modes") if line[10:11] == "+"]
+    return [path_in(line) for line in snapshot.lines("scratch-modes") if has_acl(line)]
 
 
 class Shared(State, frozen=True):

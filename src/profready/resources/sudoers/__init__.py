@@ -10,6 +10,7 @@ from profready.model.script import Script
 from profready.resources import files
 from profready.resources.files.patterns import wildcard_matches
 from profready.resources.sudoers.contents import Span, contents_of, includes_in
+from profready.resources.sudoers.folders import included_files
 from profready.resources.sudoers.rules import Rule, Rules
 from profready.resources.sudoers.syntax import Default, Include, quote
 
@@ -191,7 +192,7 @@ class Sudoers:
     def _folder(self, folder: str) -> list[str]:
         if self._distrust(folder):
             return []
-        return [f"{folder}/{name}" for name in self._host.listdir(folder) if "." not in name and name[-1] != "~"]
+        return included_files(self._host, folder)
 
     def _distrust(self, path: str) -> str | None:
         """Why sudo will not read this. A link's target is not known here, and is taken to be sound."""

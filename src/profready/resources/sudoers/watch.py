@@ -10,6 +10,7 @@ from profready.model.snapshot import Snapshot
 from profready.model.step import Command, State
 from profready.resources import COMMON
 from profready.resources.files import OUR_FOLDER, writes
+from profready.resources.sudoers.folders import included_files
 
 PROGRAM = f"{OUR_FOLDER}/watch-sudoers"
 SERVICE = "/etc/systemd/system/profready-sudoers.service"
@@ -44,7 +45,7 @@ def _files(host: Files, sources: list[str]) -> Iterator[str]:
     for path in sources:
         node = host.node(path)
         if node and node.leads_to == "d":
-            yield from (f"{path}/{name}" for name in host.listdir(path) if "." not in name and name[-1] != "~")
+            yield from included_files(host, path)
         else:
             yield path
 
